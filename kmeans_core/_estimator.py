@@ -1,0 +1,128 @@
+"""What all estimators share: scikit-learn's protocol, and the methods of a fitted model."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import (
+    BaseEstimator,
+    ClassNamePrefixFeaturesOutMixin,
+    ClusterMixin,
+    TransformerMixin,
+)
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import Tags
+from sklearn.utils.validation import validate_data
+
+from ._backend import kernels
+from ._data import Data
+from ._parameters import RULES, Rule, check_parameters
+from ._screens import nearest, nearest_with_cost
+from ._validation import Floats, Labels, Table, as_centers
+
+
+class CenterEstimator(
+    ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator
+):
+    """A model whose state is a set of centres."""
+
+    _rules: ClassVar[Mapping[str, Rule]] = RULES
+    metric = "euclidean"
+    n_threads: int | None
+    cluster_centers_: Floats
+    labels_: Labels
+    inertia_: float
+    n_features_in_: int
+
+    def _training_data(self, X: Table, sample_weight: ArrayLike | None) -> tuple[Data, dict]:
+        """Checked rows, and the attributes that describe their columns. Nothing is stored."""
+        check_parameters(type(self).__name__, vars(self), self._rules)
+        data = Data(X, sample_weight, self.metric, self.n_threads)
+        if type(X) is np.ndarray:
+            return data, {"n_features_in_": data.n_features}
+        described = BaseEstimator()
+        validate_data(described, X, skip_check_array=True)
+        return data, {**vars(described), "n_features_in_": data.n_features}
+
+    def _adopt(self, **fitted: Any) -> Self:
+        """Replace the fitted state in one step, so that a failed fit leaves the old one."""
+        stale = [name for name in vars(self) if is_fitted_name(name) and name not in fitted]
+        vars(self).update(fitted)
+        for name in stale:
+            delattr(self, name)
+        return self
+
+    def _new_data(self, X: Table, sample_weight: ArrayLike | None = None) -> tuple[Data, Floats]:
+        """Checked rows for a fitted model, and its centres, which users may have replaced."""
+        centers = as_centers(self._fitted_centers(), "cluster_centers_", self.metric == "cosine")
+        if self.n_threads is not None or self.metric != "euclidean":
+            check_parameters(
+                type(self).__name__, {"n_threads": self.n_threads, "metric": self.metric}
+            )
+        if type(X) is not np.ndarray or "feature_names_in_" in vars(self):
+            validate_data(self, X, reset=False, skip_check_array=True, ensure_2d=False)
+        data = Data(X, sample_weight, self.metric, self.n_threads)
+        if data.n_features != centers.shape[1]:
+            raise ValueError(
+                f"X has {data.n_features} features, but {type(self).__name__} is expecting "
+                f"{centers.shape[1]} features as input."
+            )
+        return data, centers
+
+    def _fitted_centers(self) -> Floats:
+        if not hasattr(self, "cluster_centers_"):
+            raise NotFittedError(
+                f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first."
+            )
+        return self.cluster_centers_
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.cluster_centers_)
+
+    def predict(self, X: Table) -> Labels:
+        """The index of each row's nearest centre, the lowest on a tie."""
+        return nearest(*self._new_data(X))
+
+    def transform(self, X: Table) -> Floats:
+        """Distances from each row to each centre: Euclidean and unsquared, or 1 - cos.
+
+        The result is float32 if both X and the centres are, and otherwise float64.
+        """
+        data, centers = self._new_data(X)
+        single = data.dtype == centers.dtype == np.float32
+        return kernels.Pairwise(data.rows, data.prepared(centers), single, True).matrix()
+
+    def score(self, X: Table, y: None = None, sample_weight: ArrayLike | None = None) -> float:
+        """Minus the inertia of X about its nearest centres."""
+        data, centers = self._new_data(X, sample_weight)
+        return -data.reported(nearest_with_cost(data, centers)[1])
+
+    def fit_predict(
+        self, X: Table, y: None = None, sample_weight: ArrayLike | None = None
+    ) -> Labels:
+        """Fit, and return the label of each row."""
+        self.fit(X, sample_weight=sample_weight)
+        return self.labels_ if hasattr(self, "labels_") else self.predict(X)
+
+    def fit_transform(
+        self, X: Table, y: None = None, sample_weight: ArrayLike | None = None
+    ) -> Floats:
+        """Fit, and return the distances from each row to each centre."""
+        return self.fit(X, sample_weight=sample_weight).transform(X)
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Threads belong to a machine and a callback to a process, not to the model.
+        transient = {name: None for name in ("n_threads", "callback") if name in vars(self)}
+        return {**super().__getstate__(), **transient}
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+def is_fitted_name(name: str) -> bool:
+    return name.endswith("_") and not name.startswith("__")

@@ -1,0 +1,99 @@
+"""The allowed values of every parameter, stated once for estimators and functions."""
+
+import math
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+MAX_CLUSTERS = 2**31 - 2**10
+
+Rule = tuple[Callable[[Any], bool], str]
+
+
+class InvalidParameterError(ValueError, TypeError):
+    """A parameter has the wrong type or value."""
+
+
+def is_integer(value: Any) -> bool:
+    return isinstance(value, (int, np.integer))
+
+
+def _is_real(value: Any) -> bool:
+    return isinstance(value, (float, int, np.floating, np.integer))
+
+
+def _one_of(*names: str) -> Rule:
+    return lambda v: isinstance(v, str) and v in names, " or ".join(map(repr, names))
+
+
+def _either(first: Rule, second: Rule) -> Rule:
+    return lambda v: first[0](v) or second[0](v), f"{first[1]} or {second[1]}"
+
+
+def _optional(rule: Rule) -> Rule:
+    return lambda v: v is None or rule[0](v), f"None or {rule[1]}"
+
+
+_COUNT: Rule = lambda v: is_integer(v) and v >= 1, "an integer of at least 1"
+_LEVEL: Rule = lambda v: isinstance(v, (int, np.integer, np.bool_)) and v >= 0, "a bool or a count"
+_FLAG: Rule = lambda v: isinstance(v, (bool, np.bool_)), "True or False"
+_AMOUNT: Rule = lambda v: _is_real(v) and 0 <= v < math.inf, "a finite number of at least 0"
+_FRACTION: Rule = lambda v: _is_real(v) and 0 < v <= 1, "a fraction in (0, 1]"
+_CALLABLE: Rule = callable, "a callable"
+_ARRAY: Rule = (
+    lambda v: hasattr(v, "shape") or isinstance(v, (list, tuple)),
+    "an array of centres",
+)
+_SEED: Rule = (
+    lambda v: 0 <= v < 2**32 if is_integer(v) else isinstance(v, np.random.RandomState),
+    "an integer in [0, 2**32) or a numpy.random.RandomState",
+)
+SEEDING_METHOD = _either(_one_of("k-means++", "random"), _CALLABLE)
+
+RULES: dict[str, Rule] = {
+    "algorithm": _one_of("lloyd", "elkan"),
+    "batch_size": _COUNT,
+    "bisecting_strategy": _one_of("biggest_inertia", "largest_cluster"),
+    "callback": _optional(_CALLABLE),
+    "compute_labels": _FLAG,
+    "copy_x": _FLAG,
+    "init": _either(SEEDING_METHOD, _ARRAY),
+    "init_size": _optional(_COUNT),
+    "max_iter": _COUNT,
+    "max_no_improvement": _optional(_LEVEL),
+    "max_samples": _optional(_either(_COUNT, _FRACTION)),
+    "metric": _one_of("euclidean", "cosine"),
+    "n": _COUNT,
+    "n_clusters": (
+        lambda v: is_integer(v) and 1 <= v <= MAX_CLUSTERS,
+        f"an integer from 1 to {MAX_CLUSTERS}",
+    ),
+    "n_init": _either(_one_of("auto"), _COUNT),
+    "n_local_trials": _optional(_COUNT),
+    "n_threads": _optional(_COUNT),
+    "order": _optional(_one_of("size", "center")),
+    "progress": _FLAG,
+    "random_state": _optional(_SEED),
+    "reassignment_ratio": _AMOUNT,
+    "refine": _LEVEL,
+    "return_n_iter": _FLAG,
+    "sample_size": _optional(_COUNT),
+    "size_max": _optional(_COUNT),
+    "size_min": _optional(_LEVEL),
+    "tol": _AMOUNT,
+    "top": _optional(_COUNT),
+    "verbose": _LEVEL,
+}
+
+
+def check_parameters(
+    owner: str, values: Mapping[str, Any], rules: Mapping[str, Rule] = RULES
+) -> None:
+    """Raise for the first value that breaks its rule. Names without a rule are passed over."""
+    for name, value in values.items():
+        rule = rules.get(name)
+        if rule and not rule[0](value):
+            raise InvalidParameterError(
+                f"The {name!r} parameter of {owner} must be {rule[1]}. Got {value!r} instead."
+            )

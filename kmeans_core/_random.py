@@ -1,0 +1,82 @@
+"""Random draws, in the order and number that scikit-learn makes them."""
+
+from types import TracebackType
+
+import numpy as np
+from numpy.random import RandomState
+
+from ._validation import Floats, Indices
+
+Seed = int | RandomState | None
+
+# Making a RandomState takes longer than a small fit, and reseeding one does not.
+_spare_states: list[RandomState] = []
+
+
+def lasting_state(seed: Seed) -> RandomState:
+    """A stream that may outlive the call."""
+    if seed is None:
+        return np.random.mtrand._rand
+    return seed if isinstance(seed, RandomState) else RandomState(seed)
+
+
+class BorrowedState:
+    """A context with the stream for a seed, for code that keeps no reference to it."""
+
+    def __init__(self, seed: Seed) -> None:
+        self._seed = seed
+
+    def __enter__(self) -> RandomState:
+        if self._seed is None or isinstance(self._seed, RandomState):
+            self._state = lasting_state(self._seed)
+            return self._state
+        try:
+            self._state = _spare_states.pop()
+        except IndexError:
+            self._state = RandomState()
+        self._state.seed(self._seed)
+        return self._state
+
+    def __exit__(
+        self, kind: type | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        if self._seed is not None and self._seed is not self._state:
+            _spare_states.append(self._state)
+
+
+class RowPicker:
+    """Picks rows in proportion to their weights, one uniform draw to a pick."""
+
+    def __init__(self, n_samples: int, weights: Floats | None) -> None:
+        self._n_samples = n_samples
+        self._running = None
+        if weights is not None:
+            self._running = np.cumsum(weights)
+            self._running /= self._running[-1]
+
+    def pick(self, draws: Floats) -> Indices:
+        if self._running is None:
+            return (draws * self._n_samples).astype(np.intp)
+        return self._running.searchsorted(draws, side="right")
+
+
+def distinct_rows(n_samples: int, weights: Floats | None, count: int, rng: RandomState) -> Indices:
+    """Weighted picks without replacement."""
+    if weights is not None:
+        if np.count_nonzero(weights) < count:
+            raise ValueError(f"init='random' needs at least {count} rows of non-zero weight.")
+        return rng.choice(n_samples, count, replace=False, p=weights / weights.sum())
+    # The same draws as `choice` makes, without its passes over all rows.
+    chosen: dict[int, None] = {}
+    while len(chosen) < count:
+        picks = RowPicker(n_samples - len(chosen), None).pick(rng.random_sample(count - len(chosen)))
+        if chosen:
+            picks += (np.sort(list(chosen)) - np.arange(len(chosen))).searchsorted(picks, "right")
+        chosen.update(dict.fromkeys(picks.tolist()))
+    return np.array(list(chosen), np.intp)
+
+
+def sorted_sample(population: Indices | int, count: int, rng: RandomState) -> Indices:
+    """A uniform sample without replacement, at a cost that follows the sample's size."""
+    generator = np.random.default_rng(rng.randint(2**32, size=2, dtype=np.uint32))
+    return np.sort(generator.choice(population, count, replace=False, shuffle=False))

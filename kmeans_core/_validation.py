@@ -1,0 +1,116 @@
+"""Users' arrays turned into ones that the kernels can read, or refused with the cause."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ._backend import kernels
+
+# A dense array, a SciPy sparse matrix, a frame, or anything else that holds a table of numbers.
+Table = Any
+Floats = NDArray[np.floating]
+Labels = NDArray[np.int32]
+Indices = NDArray[np.intp]
+
+READABLE_DTYPES = tuple(np.dtype(code) for code in ("f8", "f4", "f2", "u1"))
+MAX_FEATURES = 2**31 - 1
+MIN_SPREAD = 1 / kernels.MAX_MAGNITUDE
+
+
+def as_matrix(X: Table, name: str = "X") -> Table:
+    """A 2-D array or a canonical CSR matrix of a readable dtype, copied only if need be."""
+    if type(X) is not np.ndarray:
+        _refuse_masked(X, name)
+    if not (isinstance(X, np.ndarray) and X.ndim == 2 and X.size and X.dtype.kind in "fiub"):
+        from sklearn.utils import check_array
+
+        X = check_array(
+            X,
+            accept_sparse="csr",
+            dtype=[*READABLE_DTYPES, np.dtype(bool)],
+            ensure_all_finite=False,
+            input_name=name,
+        )
+    if X.shape[1] > MAX_FEATURES:
+        raise ValueError(f"{name} has {X.shape[1]} columns; the limit is {MAX_FEATURES}.")
+    return _readable(np.asarray(X)) if isinstance(X, np.ndarray) else _canonical(X)
+
+
+def _refuse_masked(values: Any, name: str) -> None:
+    if hasattr(values, "_mask") and np.ma.is_masked(values):
+        raise ValueError(f"{name} has masked cells. Fill them in or drop their rows.")
+
+
+def _readable(values: np.ndarray) -> np.ndarray:
+    if values.dtype not in READABLE_DTYPES:
+        return values.view(np.uint8) if values.dtype == bool else values.astype(np.float64)
+    return values if values.flags.aligned else values.copy()
+
+
+def _canonical(X: Table) -> Table:
+    from scipy.sparse import csr_array
+
+    # A new object over the same buffers, because SciPy's checks rewrite their subject.
+    X = csr_array((_readable(X.data), X.indices, X.indptr), shape=X.shape)
+    X.check_format(full_check=True)
+    if not X.has_canonical_format:
+        X = X.astype(np.float32 if X.dtype == np.float32 else np.float64)
+        X.sum_duplicates()
+    return X
+
+
+def as_weights(sample_weight: ArrayLike | None, n_samples: int) -> Floats | None:
+    if sample_weight is None:
+        return None
+    _refuse_masked(sample_weight, "sample_weight")
+    weights = np.asarray(sample_weight)
+    if weights.dtype.kind == "c":
+        raise ValueError("Complex data not supported in sample_weight.")
+    if weights.ndim == 0:
+        weights = np.full(n_samples, weights)
+    if weights.shape != (n_samples,):
+        raise ValueError(f"sample_weight has shape {weights.shape}, expected ({n_samples},).")
+    weights = np.require(weights, np.float64, "CA")
+    least, most = weights.min(), weights.max()
+    if not -np.inf < least <= most < np.inf:
+        raise ValueError("sample_weight contains NaN or infinity.")
+    if least < 0:
+        raise ValueError("sample_weight contains negative values.")
+    if most == 0:
+        raise ValueError("Sample weights must contain at least one non-zero number.")
+    return weights
+
+
+def as_centers(centers: Table, name: str, cosine: bool) -> Floats:
+    """A packed float32 or float64 matrix. The kernels check its values as they read it."""
+    centers = as_matrix(np.asarray(centers) if isinstance(centers, list) else centers, name)
+    if not isinstance(centers, np.ndarray):
+        centers = centers.toarray()
+    centers = np.ascontiguousarray(centers, result_dtype(centers))
+    if cosine and not centers.any(axis=1).all():
+        raise ValueError(f"{name} has an all-zero row, which has no direction under cosine.")
+    return centers
+
+
+def as_labels(labels: ArrayLike, n_samples: int, n_clusters: int) -> Labels:
+    labels = np.asarray(labels)
+    if labels.shape != (n_samples,) or labels.dtype.kind not in "iub":
+        raise ValueError(
+            f"labels must be {n_samples} integers, one for each row. "
+            f"Got shape {labels.shape} and dtype {labels.dtype}."
+        )
+    if labels.min() < 0 or labels.max() >= n_clusters:
+        raise ValueError(f"labels must lie from 0 to n_clusters - 1 = {n_clusters - 1}.")
+    return np.require(labels, np.int32, "CA")
+
+
+def result_dtype(values: Table) -> np.dtype:
+    return READABLE_DTYPES[1] if values.dtype == READABLE_DTYPES[1] else READABLE_DTYPES[0]
+
+
+def too_small(name: str) -> ValueError:
+    return ValueError(
+        f"The values of {name} differ by less than {MIN_SPREAD:g}, so their squared distances "
+        "underflow float64. Rescale the data."
+    )

@@ -1,0 +1,10 @@
+project(
+  'kmeans-core',
+  'c',
+  meson_version: '>=1.4',
+  default_options: ['buildtype=release', 'c_std=gnu11'],
+)
+
+py = import('python').find_installation(pure: false)
+install_subdir('kmeans_core', install_dir: py.get_install_dir(), exclude_directories: '__pycache__')
+subdir('src')

@@ -1,0 +1,156 @@
+# Centres as the deciding distance needs them, and each row's distance to its own.
+
+cdef enum:
+    BLOCKS_PER_TASK = 16
+    TASK_ROWS = BLOCKS_PER_TASK * BLOCK
+
+
+@cython.final
+cdef class Centers:
+    """A float64 copy of a float matrix, prepared for distances to `rows`."""
+
+    cdef readonly Index n_clusters
+    cdef CenterTable table
+    cdef const char *source
+    cdef int itemsize
+    cdef double unusable
+    cdef Arena arena
+
+    def __init__(self, cnp.ndarray values not None, Rows rows not None):
+        cdef Index k = values.shape[0], d = rows.n_features
+        self.source = <char *>data_of(values, cnp.PyArray_TYPE(values), k * d)
+        self.itemsize = stored_itemsize(values)
+        self.n_clusters = k
+        self.arena = Arena()
+        self.table = CenterTable(<double *>self.arena.take(8 * k * d), NULL, d, rows.cosine)
+        if rows.sparse and not rows.cosine:
+            self.table.squared_norms = <Wide *>self.arena.take(k * sizeof(Wide))
+        run_tasks(<Task>Centers.copy_one, self, k, 0.5 * k * d, rows.n_threads)
+        if self.unusable:
+            raise unusable_values("centers", self.unusable)
+
+    cdef void copy_one(self, Index c, int thread) noexcept nogil:
+        cdef Index d = self.table.n_features
+        cdef double *center = self.table.values + c * d
+        widen_packed(self.source + c * d * self.itemsize, self.itemsize, center, d)
+        note_unusable(&self.unusable, center, d)
+        if self.table.cosine:
+            scale_to_unit(center, center, d)
+        if self.table.squared_norms != NULL:
+            self.table.squared_norms[c] = wide_squared_norm(center, d)
+
+    cdef inline const double *center(self, Index c) noexcept nogil:
+        return self.table.values + c * self.table.n_features
+
+    def closer_than(self, double limit):
+        """Whether the centres differ, from each other or else from zero, but by under `limit`."""
+        cdef Index d = self.table.n_features, j
+        cdef const double *values = self.table.values
+        cdef double spread = 0, size = 0
+        for j in range(d, self.n_clusters * d):
+            spread = max(spread, fabs(values[j] - values[j % d]))
+            if spread >= limit:
+                return False
+        for j in range(d):
+            size = max(size, fabs(values[j]))
+        return 0 < (spread or size) < limit
+
+    def squared_shift(self, Centers other not None):
+        """The summed squared movement from another set of as many centres."""
+        return squared_distance(
+            self.table.values, other.table.values, self.n_clusters * self.table.n_features)
+
+
+cdef Wide wide_squared_norm(const double *x, Index size) noexcept nogil:
+    cdef Wide[PARTIAL_SUMS] partial
+    cdef Wide total = Wide(0, 0)
+    cdef Index j, s
+    for s in range(PARTIAL_SUMS):
+        partial[s] = total
+    for j in range(size // PARTIAL_SUMS):
+        for s in range(PARTIAL_SUMS):
+            partial[s] = wide_add(partial[s], x[s] * x[s])
+        x += PARTIAL_SUMS
+    for s in range(size % PARTIAL_SUMS):
+        total = wide_add(total, x[s] * x[s])
+    for s in range(PARTIAL_SUMS):
+        total = wide_add(wide_add(total, partial[s].high), partial[s].low)
+    return total
+
+
+cdef double[BLOCK] UNIT_WEIGHTS
+UNIT_WEIGHTS[:] = [1.0 for _ in range(BLOCK)]
+
+
+cdef inline double block_total(Rows rows, Index start, const double *distances) noexcept nogil:
+    """The weighted sum of the distances of one block of rows."""
+    cdef const double *weights = <const double *>UNIT_WEIGHTS if rows.weights == NULL else rows.weights + start
+    return dot(distances, weights, min(BLOCK, rows.n_samples - start))
+
+
+cdef double wide_total(const double *terms, Index count) noexcept nogil:
+    cdef Wide total = Wide(0, 0)
+    cdef Index i
+    for i in range(count):
+        total = wide_add(total, terms[i])
+    return total.high + total.low
+
+
+@cython.final
+cdef class Residuals:
+    """The deciding distance of each row to the centre of its label, and their weighted sum.
+
+    It is filled by `measure`, or by `Screen.assign` while the rows are in the cache.
+    """
+
+    cdef readonly cnp.ndarray distances  # None unless asked for
+    cdef Rows rows
+    cdef Centers centers
+    cdef const int32_t *labels
+    cdef double *kept
+    cdef cnp.ndarray block_totals
+
+    def __init__(self, Rows rows not None, bint keep_distances):
+        self.rows = rows
+        self.block_totals = new_vector(ceil_div(rows.n_samples, BLOCK), cnp.NPY_FLOAT64)
+        if keep_distances:
+            self.distances = new_vector(rows.n_samples, cnp.NPY_FLOAT64)
+            self.kept = <double *>cnp.PyArray_DATA(self.distances)
+
+    def measure(self, Centers centers not None, cnp.ndarray labels not None):
+        cdef Index n = self.rows.n_samples
+        self.centers, self.labels = centers, <int32_t *>data_of(labels, cnp.NPY_INT32, n)
+        self.rows.run(<Task>Residuals.measure_task, self, ceil_div(n, TASK_ROWS),
+                      <double>n * self.rows.row_cost)
+        return self
+
+    def total(self):
+        return wide_total(<double *>cnp.PyArray_DATA(self.block_totals), self.block_totals.shape[0])
+
+    cdef void measure_task(self, Index task, int thread) noexcept nogil:
+        self.measure_span(
+            task * TASK_ROWS, min((task + 1) * TASK_ROWS, self.rows.n_samples), thread)
+
+    cdef void measure_span(self, Index start, Index stop, int thread) noexcept nogil:
+        """`start` is at the edge of a block."""
+        cdef double[BLOCK] passing
+        cdef double *out
+        while start < stop:
+            out = &passing[0] if self.kept == NULL else self.kept + start
+            measure_block(self.rows, start, &self.centers.table, self.labels + start, out, thread)
+            (<double *>self.block_totals.data)[start // BLOCK] = block_total(self.rows, start, out)
+            start += BLOCK
+
+
+cdef void measure_block(Rows rows, Index start, const CenterTable *shared, const int32_t *labels,
+                        double *out, int thread) noexcept nogil:
+    cdef CenterTable table = shared[0]
+    cdef Index size = min(BLOCK, rows.n_samples - start), done = 0, count, r
+    cdef Row row
+    while done < size:
+        count = min(rows.per_read, size - done)
+        row = rows.read(start + done, count, thread)
+        for r in range(done, done + count):
+            out[r] = deciding_distance(row, &table, labels[r])
+            row.values += row.size
+        done += count

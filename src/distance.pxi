@@ -1,0 +1,136 @@
+# The deciding distance: the one float64 computation that settles every label.
+#
+# Its order of operations is part of the contract. Whole groups of eight columns go to eight
+# partial sums, which are folded in halves; the remaining columns are then added one by one.
+# Nothing is fused, so every instruction set gives the same bits.
+
+cdef enum:
+    PARTIAL_SUMS = 8
+    SUM_VECTORS = PARTIAL_SUMS // DOUBLE_LANES
+    # Totals over rows are built from blocks of this many, whatever the number of threads.
+    BLOCK = 64
+
+cdef struct Row:
+    const double *values
+    const int32_t *columns  # NULL in a dense row
+    Index size
+
+cdef struct Wide:
+    # An unevaluated sum, for twice the precision of a double.
+    double high
+    double low
+
+cdef struct CenterTable:
+    double *values
+    Wide *squared_norms  # kept for sparse rows only
+    Index n_features
+    bint cosine
+
+
+cdef inline Wide wide_add(Wide total, double term) noexcept nogil:
+    """Knuth's error-free addition."""
+    cdef double high = total.high + term
+    cdef double part = high - total.high
+    return Wide(high, total.low + ((total.high - (high - part)) + (term - part)))
+
+
+cdef inline double ordered_sum(const double *x, const double *y, Index size,
+                               bint differences) noexcept nogil:
+    """The sum of (x - y)**2, or else of x * y, in the fixed order."""
+    cdef vdouble[SUM_VECTORS] partial
+    cdef double[PARTIAL_SUMS] s
+    cdef vdouble a, b
+    cdef double total = 0
+    cdef Index j = 0, v
+    if size >= PARTIAL_SUMS:
+        for v in range(SUM_VECTORS):
+            partial[v] = splat_d(0)
+        while j + PARTIAL_SUMS <= size:
+            for v in range(SUM_VECTORS):
+                a = load_d(x + j + v * DOUBLE_LANES)
+                b = load_d(y + j + v * DOUBLE_LANES)
+                if differences:
+                    a = a - b
+                    b = a
+                partial[v] = partial[v] + a * b
+            j += PARTIAL_SUMS
+        for v in range(SUM_VECTORS):
+            store_d(s + v * DOUBLE_LANES, partial[v])
+        total = ((s[0] + s[4]) + (s[2] + s[6])) + ((s[1] + s[5]) + (s[3] + s[7]))
+    for v in range(size & (PARTIAL_SUMS - 1)):
+        if differences:
+            total += (x[j + v] - y[j + v]) * (x[j + v] - y[j + v])
+        else:
+            total += x[j + v] * y[j + v]
+    return total
+
+
+cdef double squared_distance(const double *x, const double *y, Index size) noexcept nogil:
+    return ordered_sum(x, y, size, True)
+
+
+cdef double dot(const double *x, const double *y, Index size) noexcept nogil:
+    return ordered_sum(x, y, size, False)
+
+
+cdef double sparse_squared_distance(Row row, const double *center, Wide rest) noexcept nogil:
+    """The stored columns' share, plus what they leave of the centre's squared norm."""
+    cdef double stored = 0, c
+    cdef Index j
+    for j in range(row.size):
+        c = center[row.columns[j]]
+        stored += (row.values[j] - c) * (row.values[j] - c)
+        rest = wide_add(rest, -(c * c))
+    return stored + max(rest.high + rest.low, 0.0)
+
+
+cdef double squared_chord(Row row, const double *center) noexcept nogil:
+    """2 - 2 cos, which is the squared distance between the unit row and the unit centre."""
+    cdef double cosine = 0
+    cdef Index j
+    if row.columns == NULL:
+        cosine = dot(row.values, center, row.size)
+    else:
+        for j in range(row.size):
+            cosine += row.values[j] * center[row.columns[j]]
+    return max(2 - 2 * cosine, 0.0)
+
+
+cdef inline double deciding_distance(Row row, const CenterTable *table, Index c) noexcept nogil:
+    cdef const double *center = table.values + c * table.n_features
+    if table.cosine:
+        return squared_chord(row, center)
+    if row.columns != NULL:
+        return sparse_squared_distance(row, center, table.squared_norms[c])
+    return ordered_sum(row.values, center, row.size, True)
+
+
+cdef int32_t decide(Row row, const CenterTable *table, const int32_t *candidates,
+                    Index count) noexcept nogil:
+    """The nearest of some centres, the lowest index on a tie."""
+    cdef int32_t best = candidates[0]
+    cdef double least = INFINITY, distance
+    cdef Index i
+    for i in range(count):
+        distance = deciding_distance(row, table, candidates[i])
+        if distance == least:
+            best = min(best, candidates[i])
+        best = candidates[i] if distance < least else best
+        least = min(least, distance)
+    return best
+
+
+cdef void scale_to_unit(const double *x, double *out, Index size) noexcept nogil:
+    """Divide a vector by its length. Zeros stay zeros."""
+    cdef double squared_norm = dot(x, x, size), factor = 0
+    cdef Index j
+    if not 1e-280 < squared_norm < 1e280:
+        for j in range(size):
+            factor = max(factor, fabs(x[j]))
+        for j in range(size):
+            out[j] = x[j] / factor if factor > 0 else x[j]
+        x = out
+        squared_norm = max(dot(x, x, size), 1.0)
+    factor = 1 / sqrt(squared_norm)
+    for j in range(size):
+        out[j] = x[j] * factor

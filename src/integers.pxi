@@ -1,0 +1,113 @@
+# Vectors as int16, and the tile that multiplies them.
+#
+# A vector y in the frame is stored as round(y / step), with step = |y| / INTEGER_NORM. Dot
+# products then fit in 31 bits, each vector has its own precision whatever the outliers, and
+# the stored vector is within step sqrt(d) / 2 of y.
+
+cdef enum:
+    INTEGER_NORM = 32000
+    TILE_ROWS = 4
+    PANEL_VECTORS = 2
+    PANEL = PANEL_VECTORS * LANES
+
+cdef float ROUNDER = 1.5 * 2 ** 23  # adding and subtracting this rounds to a whole number
+cdef float LARGEST_ROW_SQUARE = 2.0 ** 90
+cdef float LARGEST_CENTER_SQUARE = 2.0 ** 100
+cdef float NO_CENTER = 2.0 ** 126  # the squared norm of a spare lane
+# Expanding |x - c|**2 in float32 errs by at most this times |x|**2, beside a relative part.
+cdef float CANCELLATION = 2.0 ** -19
+
+cdef struct Quantized:
+    float step
+    float square  # the squared norm of the stored vector
+
+
+cdef inline Index padded_width(Index d) noexcept nogil:
+    return round_up(d, 8)
+
+
+cdef Quantized quantize(Frame frame, const double *x, float largest_square, float *scratch,
+                        int16_t *out) noexcept nogil:
+    """Write padded_width(d) integers. A vector past `largest_square` gets an infinite square."""
+    cdef Index d = frame.n_features, width = padded_width(d), j
+    cdef vfloat even = splat(0), odd = splat(0)
+    cdef int32_t square = 0
+    cdef float norm, inverse, step
+    for j from d // PANEL * PANEL <= j < round_up(width, PANEL) by LANES:
+        store(scratch + j, splat(0))
+    frame.place(x, scratch, 1)
+    for j from 0 <= j < d by PANEL:
+        even = multiply_add(load(scratch + j), load(scratch + j), even)
+        odd = multiply_add(load(scratch + j + LANES), load(scratch + j + LANES), odd)
+    norm = lane_sum(even + odd)
+    if not norm < largest_square:
+        memset(out, 0, 2 * width)
+        return Quantized(0, INFINITY)
+    step = max(sqrtf(norm), SMALLEST_NORM) / INTEGER_NORM
+    inverse = 1 / step
+    for j in range(width):
+        out[j] = <int16_t><int32_t>((scratch[j] * inverse + ROUNDER) - ROUNDER)
+    for j in range(width):
+        square += <int32_t>out[j] * out[j]
+    return Quantized(step, <float>(<double>step * step * square))
+
+
+cdef inline void integer_tile(const int32_t **rows, Index n_rows, const int32_t *panel,
+                              Index n_vectors, Index n_pairs, vint *dots) noexcept nogil:
+    """dots[r * n_vectors + v]: row r times the v-th vector of centres. Sizes are constants."""
+    cdef vint[PANEL_VECTORS] centers
+    cdef Index j, r, v
+    for r in range(n_rows * n_vectors):
+        dots[r] = splat_i(0)
+    for j in range(n_pairs):
+        for v in range(n_vectors):
+            centers[v] = load_i(panel + (j * n_vectors + v) * LANES)
+        for r in range(n_rows):
+            for v in range(n_vectors):
+                dots[r * n_vectors + v] = add_pair_products(
+                    dots[r * n_vectors + v], splat_i(rows[r][j]), centers[v])
+
+
+@cython.final
+cdef class IntegerPanels:
+    """Centres in lanes. A panel holds `width` of them, a pair of columns to each 32 bits."""
+
+    cdef Frame frame
+    cdef Index width, n_panels, n_pairs
+    cdef int32_t *pairs
+    cdef float *steps  # times -2, as the expansion needs them
+    cdef float *squares
+    cdef PerThread floats, integers
+    cdef Arena arena
+
+    def __init__(self, Frame frame not None, Index count, Index width, int n_threads):
+        cdef Index d = frame.n_features, n_slots = round_up(count, width), slot
+        self.frame, self.width, self.arena = frame, width, Arena()
+        self.n_panels, self.n_pairs = n_slots // width, ceil_div(d, 2)
+        self.pairs = <int32_t *>self.arena.take_zeros(4 * n_slots * self.n_pairs)
+        self.steps = <float *>self.arena.take_zeros(4 * n_slots)
+        self.squares = <float *>self.arena.take(4 * n_slots)
+        self.floats = self.arena.take_each(n_threads, 4 * (d + 2 * PANEL))
+        self.integers = self.arena.take_each(n_threads, 2 * padded_width(d))
+        for slot in range(n_slots):
+            self.squares[slot] = NO_CENTER
+
+    cdef void put(self, Index slot, const double *center, int thread) noexcept nogil:
+        cdef int16_t *integers = <int16_t *>part_of(self.integers, thread)
+        cdef int32_t *out = self.panel(slot // self.width) + slot % self.width
+        cdef Quantized stored = quantize(self.frame, center, LARGEST_CENTER_SQUARE,
+                                         <float *>part_of(self.floats, thread), integers)
+        cdef Index width = self.width, j
+        for j in range(self.n_pairs):
+            memcpy(out + j * width, integers + 2 * j, 4)
+        self.steps[slot] = -2 * stored.step
+        # A centre out of range appears nearer than it is, and still too far to be trusted.
+        self.squares[slot] = stored.square if stored.step else LARGEST_CENTER_SQUARE / 4
+
+    cdef inline int32_t *panel(self, Index p) noexcept nogil:
+        return self.pairs + p * self.n_pairs * self.width
+
+    cdef inline vfloat partial_values(self, Index slot, vint dots, float step) noexcept nogil:
+        """|c|**2 - 2 x.c for the vector of centres that starts at `slot`."""
+        return multiply_add(to_float(dots) * load(self.steps + slot), splat(step),
+                            load(self.squares + slot))

@@ -1,0 +1,340 @@
+# Rows in lanes: the screen for few dimensions.
+#
+# Rows are kept in float32, transposed in leaves of LEAF rows. Each centre is broadcast, and the
+# best and second-best squared differences stay in registers. Rounding the coordinates moves a
+# distance r by at most u (|x| + |c|) <= u (2 |x| + r), and the arithmetic by (d + 2) u r.
+# Once the passes have cost as much as sorting would, rows are sorted and boxes thin the centres.
+
+cdef enum:
+    MAX_SEGMENT = 1 << 15
+    SORTING_BYTES = 16 << 20
+
+cdef double SORTING_COST = 120  # per row
+
+cdef struct Segment:
+    Index start
+    Index size
+    float *leaves
+    # The rest exists once the rows are sorted.
+    uint16_t *order
+    int32_t *held  # labels in sorted order
+    float *families
+    int32_t *owners  # per box: the one centre of all its rows in the last pass, or -1
+
+
+cdef inline void leaf_distances(const float *leaf, Index d, const float *center,
+                                vfloat *out) noexcept nogil:
+    cdef vfloat offset
+    cdef Index j, v
+    for v in range(LEAF_VECTORS):
+        offset = load(leaf + v * LANES) - splat(center[0])
+        out[v] = offset * offset
+    for j in range(1, d):
+        for v in range(LEAF_VECTORS):
+            offset = load(leaf + j * LEAF + v * LANES) - splat(center[j])
+            out[v] = multiply_add(offset, offset, out[v])
+
+
+cdef inline void leaf_norms(const float *leaf, Index d, vfloat *out) noexcept nogil:
+    cdef Index j, v
+    for v in range(LEAF_VECTORS):
+        out[v] = splat(0)
+    for j in range(d):
+        for v in range(LEAF_VECTORS):
+            # The sum of magnitudes is at least the norm, and needs no root.
+            out[v] = out[v] + magnitude(load(leaf + j * LEAF + v * LANES))
+
+
+cdef inline uint64_t screen_leaf(const float *leaf, Index d, const float *centers,
+                                 const int32_t *candidates, Index count,
+                                 const Tolerance *tolerance, int32_t *labels) noexcept nogil:
+    """Write each row's best candidate, and return a bit for each close call."""
+    cdef vfloat[LEAF_VECTORS] best, second, values
+    cdef vint[LEAF_VECTORS] winner
+    cdef vfloat reach
+    cdef uint64_t close = 0
+    cdef Index i, v
+    leaf_distances(leaf, d, centers + candidates[0] * d, best)
+    for v in range(LEAF_VECTORS):
+        second[v], winner[v] = splat(INFINITY), splat_i(candidates[0])
+    for i in range(1, count):
+        leaf_distances(leaf, d, centers + candidates[i] * d, values)
+        for v in range(LEAF_VECTORS):
+            # Candidates ascend, so the latest winner is the largest.
+            winner[v] = maximum_i(winner[v], less(values[v], best[v]) & splat_i(candidates[i]))
+            second[v] = minimum(second[v], maximum(values[v], best[v]))
+            best[v] = minimum(values[v], best[v])
+    leaf_norms(leaf, d, values)
+    for v in range(LEAF_VECTORS):
+        store_i(labels + v * LANES, winner[v])
+        reach = reach_of(tolerance, best[v], values[v])
+        close |= not_beyond(second[v], reach * reach) << v * LANES
+    return close
+
+
+@cython.final
+cdef class LaneScreen(Screen):
+    cdef Frame frame
+    cdef Index d
+    cdef float *placed  # the centres, or the trials, in the frame
+    cdef float *resident_leaves
+    cdef bint packed, is_sorted, packed_sorted
+    cdef double spent  # cost per row of the passes so far
+    cdef Tree tree
+    cdef BoxMargins margins
+    cdef PerThread leaves, order, held, families, owners  # per segment if resident
+    cdef PerThread points, keys, lists, box_scratch
+    cdef cnp.ndarray placed_trials
+
+    cdef int set_up(self) except -1:
+        self.d = self.rows.n_features
+        if self.rows.sparse or self.d > MAX_LANE_FEATURES:
+            raise ValueError("LaneScreen is for narrow, dense rows.")
+        self.frame = Frame(self.rows)
+        self.scale, self.pair_cost = self.frame.scale, (self.d + 2.0) / (2 * LANES)
+        self.tolerance = Tolerance(self.slack * (self.d + 12) * UNIT_ROUNDOFF,
+                                   self.slack * 3 * UNIT_ROUNDOFF, self.frame.floor, 0)
+        self.margins = BoxMargins(self.slack * BOX_MARGIN, self.slack * BOX_MARGIN_PER_SQUARE,
+                                  4 * self.frame.floor * self.frame.floor)
+        if self.resident:
+            self.resident_leaves = <float *>self.arena.take(
+                4 * self.d * round_up(self.rows.n_samples, BLOCK))
+        return 0
+
+    cdef int prepare(self, Centers centers) except -1:
+        cdef Index k = self.n_clusters, c
+        cdef double cost = k * self.pair_cost
+        if not self.warm:
+            self.placed = <float *>self.run_arena.take(4 * k * self.d)
+            self.span, self.is_sorted, self.spent = TASK_ROWS, False, 0
+            if not self.resident:
+                self.leaves = self.run_arena.take_each(self.rows.n_threads, 4 * self.d * self.span)
+        for c in range(k):
+            self.frame.place(centers.center(c), self.placed + c * self.d, 1)
+        self.spent += cost
+        if not self.is_sorted and self.sorting_pays(cost):
+            self.plan_sorting()
+        return 0
+
+    cdef bint sorting_pays(self, double cost) noexcept:
+        # Boxes need a few centres for each dimension before they can drop any.
+        if self.n_clusters < 2 * self.d + 4 or self.rows.n_samples < 16 * LEAF:
+            return False
+        return self.spent + (6 * cost if self.resident else 0) > SORTING_COST
+
+    cdef int plan_sorting(self) except -1:
+        cdef Index n = self.rows.n_samples, d = self.d, k = self.n_clusters
+        cdef Index threads = self.rows.n_threads
+        cdef Index largest = max(BLOCK, min(
+            MAX_SEGMENT, SORTING_BYTES // (threads * (8 * d + 16)), (1 << 31) // (k * d)))
+        cdef Index n_segments = round_up(ceil_div(n, largest), threads)
+        cdef Arena arena = self.run_arena
+        self.span = round_up(ceil_div(n, n_segments), BLOCK)
+        self.tree = plan_tree(self.span)
+        if not self.resident:
+            n_segments = threads
+            self.leaves = arena.take_each(threads, 4 * d * self.span)
+        self.order = arena.take_each(n_segments, 2 * self.span)
+        self.held = arena.take_each(n_segments, 4 * self.span)
+        self.families = arena.take_each(n_segments, self.tree.n_families * 2 * d * VECTOR_BYTES)
+        self.owners = arena.take_each(n_segments, self.tree.n_families * VECTOR_BYTES)
+        self.points = arena.take_each(threads, 4 * d * self.span)
+        self.keys = arena.take_each(threads, 8 * self.span)
+        self.lists = arena.take_each(threads, 8 * k * self.tree.n_levels)
+        self.box_scratch = arena.take_each(threads, k * VECTOR_BYTES)
+        self.is_sorted, self.packed = True, False
+        return 0
+
+    cdef void finish(self) noexcept:
+        self.packed, self.packed_sorted = self.resident, self.is_sorted
+
+    cdef void label_span(self, Index start, Index stop, int thread) noexcept nogil:
+        cdef Index slot = start // self.span if self.resident else thread, first
+        cdef Segment segment = Segment(start, stop - start, NULL, NULL, NULL, NULL, NULL)
+        cdef bint stale = not self.packed or self.packed_sorted != self.is_sorted
+        segment.leaves = (self.resident_leaves + start * self.d if self.resident
+                          else <float *>part_of(self.leaves, thread))
+        if not self.is_sorted:
+            if stale:
+                self.pack(start, stop, segment.leaves, thread)
+            for first from 0 <= first < segment.size by LEAF:
+                self.label_leaf(&segment, first, self.everyone, self.n_clusters, thread)
+            return
+        segment.order = <uint16_t *>part_of(self.order, slot)
+        segment.held = <int32_t *>part_of(self.held, slot)
+        segment.families = <float *>part_of(self.families, slot)
+        segment.owners = <int32_t *>part_of(self.owners, slot)
+        if stale:
+            self.pack_sorted(&segment, thread)
+        self.descend(&segment, self.tree.n_levels - 1, 0, self.everyone, self.n_clusters, thread)
+
+    cdef void pack(self, Index start, Index stop, float *leaves, int thread) noexcept nogil:
+        """Place rows in leaves, in their own order. The last block is filled with zeros."""
+        cdef Index d = self.d, done = 0, size = stop - start, count, r, j
+        cdef const double *x
+        cdef float *out
+        cdef double origin, scale = self.scale
+        if size % BLOCK:
+            memset(leaves + size // BLOCK * BLOCK * d, 0, 4 * BLOCK * d)
+        while done < size:
+            count = min(self.rows.per_read, LEAF - done % LEAF, size - done)
+            x = self.rows.read(start + done, count, thread).values
+            out = leaves + done // LEAF * LEAF * d + done % LEAF
+            for j in range(d):
+                origin = self.frame.origin[j]
+                for r in range(count):
+                    out[j * LEAF + r] = <float>((x[r * d + j] - origin) * scale)
+            done += count
+
+    cdef void pack_sorted(self, Segment *segment, int thread) noexcept nogil:
+        cdef Index d = self.d, size = segment.size, i, j, row
+        cdef float *points = <float *>part_of(self.points, thread)
+        cdef uint64_t *keys = <uint64_t *>part_of(self.keys, thread)
+        self.pack(segment.start, segment.start + size, segment.leaves, thread)
+        for i in range(size):
+            keys[i] = i
+            for j in range(d):
+                points[i * d + j] = segment.leaves[(i // LEAF * d + j) * LEAF + i % LEAF]
+        order_rows(points, d, keys, size)
+        for i in range(round_up(size, LEAF)):
+            row = <uint32_t>keys[min(i, size - 1)]
+            segment.order[i] = row
+            for j in range(d):
+                segment.leaves[(i // LEAF * d + j) * LEAF + i % LEAF] = points[row * d + j]
+        fit_boxes(&self.tree, segment.leaves, d, size, segment.families)
+        memset(segment.held, -1, 4 * self.span)
+        memset(segment.owners, -1, self.tree.n_families * VECTOR_BYTES)
+
+    cdef void descend(self, Segment *segment, int level, Index family, const int32_t *candidates,
+                      Index count, int thread) noexcept nogil:
+        """Label the rows under one family of boxes."""
+        cdef Index d = self.d, place = self.tree.first_family[level] + family, box, first, n_kept
+        cdef int32_t *survives = <int32_t *>part_of(self.lists, thread) + (
+            2 * level * self.n_clusters)
+        cdef int32_t *kept = survives + self.n_clusters
+        cdef int32_t *owners = segment.owners + place * LANES
+        cdef const float *boxes = segment.families + place * 2 * d * LANES
+        cdef float *scratch = <float *>part_of(self.box_scratch, thread)
+        # Constant widths unroll.
+        if d == 2:
+            filter_family(boxes, 2, self.placed, candidates, count, &self.margins, scratch, survives)
+        elif d == 3:
+            filter_family(boxes, 3, self.placed, candidates, count, &self.margins, scratch, survives)
+        else:
+            filter_family(boxes, d, self.placed, candidates, count, &self.margins, scratch, survives)
+        for box in range(LANES):
+            first = (family * LANES + box) * self.tree.box_rows[level]
+            if first >= segment.size:
+                break
+            n_kept = keep_survivors(candidates, survives, count, box, kept)
+            if n_kept == 1 and owners[box] == kept[0]:
+                continue
+            owners[box] = kept[0] if n_kept == 1 else -1
+            if level:
+                self.descend(segment, level - 1, family * LANES + box, kept, n_kept, thread)
+            else:
+                self.label_leaf(segment, first, kept, n_kept, thread)
+
+    cdef void label_leaf(self, Segment *segment, Index first, const int32_t *candidates,
+                         Index count, int thread) noexcept nogil:
+        cdef int32_t[LEAF] labels
+        cdef Index d = self.d, size = min(LEAF, segment.size - first), r
+        cdef const float *leaf = segment.leaves + first * d
+        cdef uint64_t present = first_bits(size), close = 0, same = 0
+        if count == 1:
+            for r in range(LEAF):
+                labels[r] = candidates[0]
+        elif d == 2:
+            close = screen_leaf(leaf, 2, self.placed, candidates, count, &self.tolerance, labels)
+        elif d == 3:
+            close = screen_leaf(leaf, 3, self.placed, candidates, count, &self.tolerance, labels)
+        else:
+            close = screen_leaf(leaf, d, self.placed, candidates, count, &self.tolerance, labels)
+        close &= present
+        while close:
+            r = first + lowest_bit(close)
+            labels[r - first] = self.settle(
+                segment.start + (segment.order[r] if self.is_sorted else r),
+                candidates, count, thread)
+            close &= close - 1
+        if not self.is_sorted:
+            if size == LEAF:
+                memcpy(self.label_of + segment.start + first, labels, 4 * LEAF)
+            else:
+                memcpy(self.label_of + segment.start + first, labels, 4 * size)
+            return
+        for r from 0 <= r < LEAF by LANES:
+            same |= mask_bits(equal_i(load_i(labels + r), load_i(segment.held + first + r))) << r
+            store_i(segment.held + first + r, load_i(labels + r))
+        present &= ~same
+        while present:
+            r = lowest_bit(present)
+            self.label_of[segment.start + segment.order[first + r]] = labels[r]
+            present &= present - 1
+
+    cdef bint begin_seeding(self) except -1:
+        cdef Index n = self.rows.n_samples
+        if not self.packed or self.packed_sorted:
+            self.rows.run(<Task>LaneScreen.pack_task, self, ceil_div(n, TASK_ROWS),
+                          2.0 * n * self.rows.row_cost)
+        self.packed, self.packed_sorted = True, False
+        return True
+
+    cdef void pack_task(self, Index task, int thread) noexcept nogil:
+        cdef Index start = task * TASK_ROWS
+        self.pack(start, min(start + TASK_ROWS, self.rows.n_samples),
+                  self.resident_leaves + start * self.d, thread)
+
+    cdef void write_norms(self, Index start, float *out) noexcept nogil:
+        cdef Index first
+        for first from 0 <= first < BLOCK by LEAF:
+            leaf_norms(self.resident_leaves + (start + first) * self.d, self.d,
+                       <vfloat *>(out + first))
+
+    cdef int prepare_trials(self, const Trials *trials, Centers points) except -1:
+        cdef Index t
+        self.placed_trials = new_matrix(trials.count, self.d, cnp.NPY_FLOAT32)
+        self.placed = <float *>self.placed_trials.data
+        for t in range(trials.count):
+            self.frame.place(points.center(t), self.placed + t * self.d, 1)
+        return 0
+
+    cdef void score_trials(self, const Trials *trials, Index start, Index stop,
+                           const float *weights, double *gains, int thread) noexcept nogil:
+        cdef Index d = self.d, t
+        cdef const float *leaves = self.resident_leaves
+        cdef Gain gain
+        for t in range(trials.count):
+            if d == 2:
+                gain = score_leaves(leaves, 2, self.placed, trials, t, start, stop, weights)
+            elif d == 3:
+                gain = score_leaves(leaves, 3, self.placed, trials, t, start, stop, weights)
+            else:
+                gain = score_leaves(leaves, d, self.placed, trials, t, start, stop, weights)
+            gains[2 * t] += lane_sum(gain.most)
+            gains[2 * t + 1] += lane_sum(gain.least)
+
+
+cdef inline Gain score_leaves(const float *leaves, Index d, const float *points,
+                              const Trials *trials, Index t, Index start, Index stop,
+                              const float *weights) noexcept nogil:
+    cdef Gain gain = Gain(splat(0), splat(0))
+    cdef vfloat[LEAF_VECTORS] values
+    cdef vint beyond
+    cdef uint64_t bits
+    cdef Index first, v, i
+    for first from start <= first < stop by LEAF:
+        leaf_distances(leaves + first * d, d, points + t * d, values)
+        beyond = splat_i(-1)
+        for v in range(LEAF_VECTORS):
+            beyond = beyond & less(load(trials.limits + first + v * LANES), values[v])
+        if mask_bits(beyond) == ALL_LANES:
+            continue
+        bits = 0
+        for v in range(LEAF_VECTORS):
+            i = first + v * LANES
+            bits |= not_beyond(values[v], load(trials.limits + i)) << v * LANES
+            tally(&gain, values[v], load(trials.limits + i), load(trials.errors + i),
+                  load(weights + i - start))
+        flag_rows(trials, t, first, bits)
+    return gain

@@ -1,0 +1,43 @@
+cython = find_program('cython')
+openmp = dependency('openmp', required: get_option('openmp'))
+numpy = dependency('numpy')
+libm = meson.get_compiler('c').find_library('m', required: false)
+
+common_flags = [
+  # The deciding distance must round alike everywhere, so nothing fuses unless it asks to.
+  '-ffp-contract=off',
+  '-fno-math-errno',
+  '-fno-trapping-math',
+  # Tiles rely on inlining to turn their sizes into constants and their arrays into registers.
+  '-DCYTHON_INLINE=inline __attribute__((always_inline))',
+  '-DNPY_NO_DEPRECATED_API=NPY_1_7_API_VERSION',
+]
+avx2_flags = ['-mavx2', '-mfma', '-mbmi', '-mbmi2', '-mpopcnt']
+isa_flags = {
+  'baseline': [],
+  'avx2': avx2_flags,
+  'avx512': avx2_flags + ['-mavx512f', '-mavx512bw', '-mavx512dq', '-mavx512vl', '-mavx512vnni'],
+}
+instruction_sets = ['baseline']
+if host_machine.cpu_family() == 'x86_64'
+  instruction_sets += get_option('instruction_sets')
+endif
+
+# One module per instruction set: linked together, they could share an inline function.
+foreach isa : instruction_sets
+  name = '_kernels_' + isa
+  source = custom_target(
+    input: 'kernels.pyx',
+    output: name + '.c',
+    depfile: name + '.c.dep',
+    command: [cython, '-M', '--module-name', 'kmeans_core.' + name, '@INPUT@', '-o', '@OUTPUT@'],
+  )
+  py.extension_module(
+    name,
+    source,
+    c_args: common_flags + isa_flags[isa],
+    dependencies: [openmp, numpy, libm],
+    subdir: 'kmeans_core',
+    install: true,
+  )
+endforeach

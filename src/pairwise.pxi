@@ -1,0 +1,317 @@
+# Distances from every row to every centre, to a relative error rather than to the bit.
+#
+# Narrow rows take differences directly. Others expand |x - c|**2 about a typical row, summing
+# SUM_RUN columns at a time so that the error is at most (SUM_RUN + d / SUM_RUN + 8) u times
+# |x|**2 + |c|**2. An entry too small against that, or out of range, is recomputed exactly.
+
+ctypedef fused Vector:
+    vfloat
+    vdouble
+
+cdef enum:
+    DIRECT_FEATURES = 24
+    SUM_RUN = 64
+    PAIR_ROWS = 6
+    STRIP_ROWS = 8 * PAIR_ROWS
+
+# Allowed in a squared distance; its root has half as much.
+cdef double SINGLE_ERROR = 0.9e-4
+cdef double DOUBLE_ERROR = 0.9e-10
+
+
+cdef inline Index lanes_of(const Vector *_) noexcept nogil:
+    return LANES if Vector is vfloat else DOUBLE_LANES
+
+
+cdef inline double element(const Vector *array, Index i) noexcept nogil:
+    return (<const float *>array)[i] if Vector is vfloat else (<const double *>array)[i]
+
+
+cdef inline void set_element(Vector *array, Index i, double value) noexcept nogil:
+    if Vector is vfloat:
+        (<float *>array)[i] = <float>value
+    else:
+        (<double *>array)[i] = value
+
+
+cdef inline Vector *at(const Vector *array, Index i) noexcept nogil:
+    """The vector that starts at element i."""
+    return <Vector *>(<char *>array + i * (4 if Vector is vfloat else 8))
+
+
+cdef inline Vector filled(const Vector *_, double value) noexcept nogil:
+    if Vector is vfloat:
+        return splat(<float>value)
+    else:
+        return splat_d(value)
+
+
+cdef inline Vector broadcast(const Vector *array, Index i) noexcept nogil:
+    if Vector is vfloat:
+        return splat((<const float *>array)[i])
+    else:
+        return splat_d((<const double *>array)[i])
+
+
+cdef inline Vector fused(Vector a, Vector b, Vector c) noexcept nogil:
+    if Vector is vfloat:
+        return multiply_add(a, b, c)
+    else:
+        return multiply_add_d(a, b, c)
+
+
+cdef inline Vector square_root(Vector a) noexcept nogil:
+    if Vector is vfloat:
+        return root(a)
+    else:
+        return root_d(a)
+
+
+cdef inline vint below(Vector a, Vector b) noexcept nogil:
+    if Vector is vfloat:
+        return less(a, b)
+    else:
+        return less_d(a, b)
+
+
+cdef inline void dense_tile(const Vector *rows, Index d, const Vector *panel, Index n_vectors,
+                            bint direct, Vector *totals) noexcept nogil:
+    """Squared differences or products of PAIR_ROWS rows and a panel of centres."""
+    cdef Vector[PAIR_ROWS * PANEL_VECTORS] sums
+    cdef Vector x, c
+    cdef Index first, j, r, v
+    for first from 0 <= first < d by SUM_RUN:
+        for r in range(PAIR_ROWS * n_vectors):
+            sums[r] = filled(rows, 0)
+        for j in range(first, min(first + SUM_RUN, d)):
+            for r in range(PAIR_ROWS):
+                x = broadcast(rows, r * d + j)
+                for v in range(n_vectors):
+                    c = panel[j * n_vectors + v]
+                    if direct:
+                        c = c - x
+                    sums[r * n_vectors + v] = fused(c, c if direct else x, sums[r * n_vectors + v])
+        for r in range(PAIR_ROWS * n_vectors):
+            totals[r] = totals[r] + sums[r] if first else sums[r]
+
+
+cdef inline void sparse_tile(const Vector *values, Row row, const Vector *table, Index stride,
+                             Index n_vectors, Vector *totals) noexcept nogil:
+    """Products of one sparse row and some vectors of centres, `stride` vectors to a column."""
+    cdef Vector[2 * PANEL_VECTORS] even, odd
+    cdef Index first, stop, j, v
+    for v in range(n_vectors):
+        totals[v] = filled(values, 0)
+    for first from 0 <= first < row.size by SUM_RUN:
+        stop = min(first + SUM_RUN, row.size)
+        for v in range(n_vectors):
+            even[v] = odd[v] = filled(values, 0)
+        for j in range(first, stop - 1, 2):
+            for v in range(n_vectors):
+                even[v] = fused(broadcast(values, j), table[row.columns[j] * stride + v], even[v])
+                odd[v] = fused(
+                    broadcast(values, j + 1), table[row.columns[j + 1] * stride + v], odd[v])
+        for v in range(n_vectors):
+            if (stop - first) & 1:
+                even[v] = fused(broadcast(values, stop - 1),
+                                table[row.columns[stop - 1] * stride + v], even[v])
+            totals[v] = totals[v] + (even[v] + odd[v])
+
+
+@cython.final
+cdef class Pairwise:
+    """Distances from `rows` to `centers` in float32 (`single`) or float64."""
+
+    cdef Rows rows
+    cdef Centers centers
+    cdef bint single, direct
+    cdef bint roots  # plain distances for Euclid and 1 - cos for cosine, or else deciding ones
+    cdef Index k, lanes, n_vectors  # n_vectors per panel, or per column for sparse rows
+    cdef const double *origin
+    cdef double doubt  # the share of |x|**2 + |c|**2 under which an entry is recomputed
+    cdef void *table
+    cdef void *squares
+    cdef void *out
+    cdef PerThread strips
+    cdef Arena arena
+
+    def __init__(self, Rows rows not None, Centers centers not None, bint single, bint roots):
+        cdef Index d = rows.n_features, k = centers.n_clusters, size = 4 if single else 8
+        cdef Index longest = (<SparseRows>rows).longest if rows.sparse else d, n_slots
+        cdef double *origin
+        self.rows, self.centers, self.single, self.roots, self.k = rows, centers, single, roots, k
+        self.arena, self.lanes = Arena(), VECTOR_BYTES // size
+        # Differences are exact enough only if the inputs need no rounding.
+        self.direct = d <= DIRECT_FEATURES and not rows.sparse and not rows.cosine and (
+            not single or rows.itemsize <= 4 and centers.itemsize <= 4)
+        self.doubt = 0 if self.direct else (min(longest, SUM_RUN) + longest / SUM_RUN + 8) * (
+            UNIT_ROUNDOFF / SINGLE_ERROR if single else 2.0 ** -53 / DOUBLE_ERROR)
+        self.origin = origin = <double *>self.arena.take_zeros(8 * d)
+        if not (self.direct or rows.sparse or rows.cosine):
+            frame = Frame(rows)
+            memcpy(origin, frame.origin, 8 * d)
+        self.n_vectors = ceil_div(k, self.lanes)
+        if not rows.sparse:
+            self.n_vectors = min(self.n_vectors, PANEL_VECTORS)
+        n_slots = round_up(k, self.n_vectors * self.lanes)
+        self.table = self.arena.take(size * n_slots * d)
+        self.squares = self.arena.take(size * n_slots)
+        self.strips = self.arena.take_each(
+            rows.n_threads, size * (longest if rows.sparse else STRIP_ROWS * d))
+        run_tasks(<Task>Pairwise.load_task, self, n_slots // self.lanes, 2.0 * k * d,
+                  rows.n_threads)
+
+    def matrix(self):
+        cdef Index n = self.rows.n_samples
+        cdef cnp.ndarray out = new_matrix(
+            n, self.k, cnp.NPY_FLOAT32 if self.single else cnp.NPY_FLOAT64)
+        self.out = out.data
+        self.rows.run(<Task>Pairwise.matrix_task, self, ceil_div(n, STRIP_ROWS), n * self.cost())
+        return out
+
+    cdef double cost(self) noexcept:
+        """Of one row."""
+        return self.rows.row_cost * (1 + self.k / (2.0 * self.lanes))
+
+    cdef void load_task(self, Index vector, int thread) noexcept nogil:
+        if self.single:
+            load_centers(self, vector, <vfloat *>self.table)
+        else:
+            load_centers(self, vector, <vdouble *>self.table)
+
+    cdef void matrix_task(self, Index task, int thread) noexcept nogil:
+        cdef Index start = task * STRIP_ROWS
+        self.fill(start, min(STRIP_ROWS, self.rows.n_samples - start),
+                  <char *>self.out + start * self.k * (4 if self.single else 8), self.k, thread)
+
+    cdef void fill(self, Index start, Index count, void *out, Index stride,
+                   int thread) noexcept nogil:
+        """Write the distances of up to STRIP_ROWS rows, `stride` elements apart."""
+        if self.rows.sparse and self.single:
+            fill_sparse(self, start, count, <vfloat *>out, stride, thread)
+        elif self.rows.sparse:
+            fill_sparse(self, start, count, <vdouble *>out, stride, thread)
+        elif self.single:
+            fill_dense(self, start, count, <vfloat *>out, stride, thread)
+        else:
+            fill_dense(self, start, count, <vdouble *>out, stride, thread)
+
+
+cdef void load_centers(Pairwise self, Index vector, Vector *table) noexcept nogil:
+    """Transpose one vector of centres into the table. Spare lanes repeat the last centre."""
+    cdef Index d = self.rows.n_features, lanes = lanes_of(table), n_vectors = self.n_vectors, i, j
+    cdef const double *centers[LANES]
+    table += vector // n_vectors * n_vectors * d + vector % n_vectors
+    for i in range(lanes):
+        centers[i] = self.centers.center(min(vector * lanes + i, self.k - 1))
+        set_element(<Vector *>self.squares, vector * lanes + i,
+                    1.0 if self.rows.cosine else squared_distance(centers[i], self.origin, d))
+    for j in range(d):
+        for i in range(lanes):
+            set_element(table + j * n_vectors, i, centers[i][j] - self.origin[j])
+
+
+cdef inline void finish_vector(Pairwise self, Vector total, double square, Index i, Index first,
+                               Vector *out, Index stride, int thread) noexcept nogil:
+    """Turn a tile's result for row i and the centres from `first` into distances."""
+    cdef Vector least = filled(out, 1e-30 if Vector is vfloat else 1e-290), both
+    cdef Index lanes = lanes_of(out), c
+    cdef uint64_t trusted
+    if first >= self.k:
+        return
+    if not self.direct:
+        both = filled(out, square) + at(<Vector *>self.squares, first)[0]
+        total = fused(total, filled(out, -2), both)
+        least = fused(both, filled(out, self.doubt), least)
+    trusted = mask_bits(below(least, total) & below(total, filled(out, INFINITY)))
+    if self.roots:
+        total = total * filled(out, 0.5) if self.rows.cosine else square_root(total)
+    if first + lanes <= stride:
+        at(out, first)[0] = total
+    else:
+        for c in range(self.k - first):
+            set_element(out, first + c, element(&total, c))
+    if trusted != ALL_LANES:
+        recompute(self, i, first, trusted, out, thread)
+
+
+cdef void recompute(Pairwise self, Index i, Index first, uint64_t trusted, Vector *out,
+                    int thread) noexcept nogil:
+    cdef Row row = self.rows.read(i, 1, thread)
+    cdef Index lanes = lanes_of(out), c
+    cdef double distance
+    for c in range(min(lanes, self.k - first)):
+        if not trusted >> c * (LANES // lanes) & 1:
+            distance = deciding_distance(row, &self.centers.table, first + c)
+            if self.roots:
+                distance = distance / 2 if self.rows.cosine else sqrt(distance)
+            set_element(out, first + c, distance)
+
+
+cdef void fill_dense(Pairwise self, Index start, Index count, Vector *out, Index stride,
+                     int thread) noexcept nogil:
+    cdef Index d = self.rows.n_features, lanes = lanes_of(out), n_vectors = self.n_vectors
+    cdef Vector *strip = <Vector *>part_of(self.strips, thread)
+    cdef Vector[PAIR_ROWS * PANEL_VECTORS] totals
+    cdef double[STRIP_ROWS] squares
+    cdef const Vector *panel
+    cdef const double *x
+    cdef const double *origin = self.origin
+    cdef Index done = 0, first = 0, size, r, j, v, top
+    while done < count:
+        size = min(self.rows.per_read, count - done)
+        x = self.rows.read(start + done, size, thread).values
+        for r in range(done, done + size):
+            for j in range(d):
+                set_element(strip, r * d + j, x[j] - origin[j])
+            squares[r] = 1.0 if self.rows.cosine or self.direct else squared_distance(x, origin, d)
+            x += d
+        done += size
+    for j in range(count * d, round_up(count, PAIR_ROWS) * d):
+        set_element(strip, j, 0)
+    while first < self.k:
+        panel = at(<Vector *>self.table, first * d)
+        for top from 0 <= top < count by PAIR_ROWS:
+            # Constant arguments give four tiles.
+            if self.direct and n_vectors == 1:
+                dense_tile(at(strip, top * d), d, panel, 1, True, totals)
+            elif self.direct:
+                dense_tile(at(strip, top * d), d, panel, PANEL_VECTORS, True, totals)
+            elif n_vectors == 1:
+                dense_tile(at(strip, top * d), d, panel, 1, False, totals)
+            else:
+                dense_tile(at(strip, top * d), d, panel, PANEL_VECTORS, False, totals)
+            for r in range(top, min(top + PAIR_ROWS, count)):
+                for v in range(n_vectors):
+                    finish_vector(self, totals[(r - top) * n_vectors + v], squares[r], start + r,
+                                  first + v * lanes, at(out, r * stride), stride, thread)
+        first += n_vectors * lanes
+
+
+cdef void fill_sparse(Pairwise self, Index start, Index count, Vector *out, Index stride,
+                      int thread) noexcept nogil:
+    cdef Vector *values = <Vector *>part_of(self.strips, thread)
+    cdef Vector[2 * PANEL_VECTORS] totals
+    cdef const Vector *table
+    cdef Index n_vectors = self.n_vectors, r, j, first, size
+    cdef double square
+    cdef Row row
+    for r in range(count):
+        row = self.rows.read(start + r, 1, thread)
+        square = 1.0 if self.rows.cosine else dot(row.values, row.values, row.size)
+        for j in range(row.size):
+            set_element(values, j, row.values[j])
+        first = 0
+        while first < n_vectors:
+            table, size = <Vector *>self.table + first, min(n_vectors - first, 4)
+            if size == 4:
+                sparse_tile(values, row, table, n_vectors, 4, totals)
+            elif size == 3:
+                sparse_tile(values, row, table, n_vectors, 3, totals)
+            else:
+                size = 1
+                sparse_tile(values, row, table, n_vectors, 1, totals)
+            for j in range(size):
+                finish_vector(self, totals[j], square, start + r, (first + j) * lanes_of(out),
+                              at(out, r * stride), stride, thread)
+            first += size

@@ -1,0 +1,151 @@
+# What every assignment strategy offers. A screen only rules centres out, under a proven
+# bound, and leaves close calls to the deciding distance, so all screens give the same labels.
+
+cdef enum:
+    # Trials beyond this many share their flags with earlier ones.
+    FLAG_PLANES = 16
+
+cdef struct Trials:
+    # One step of seeding, as a screen sees it. Distances are squared and in its frame.
+    Index count
+    const float *limits  # per row: a trial at a larger screen value is not its nearest centre
+    const float *errors  # per row: how far screen values below the limit can be off
+    const int32_t *nearest  # per row: its seed
+    const cnp.npy_intp *seeds
+    Index n_seeds
+    uint64_t *flags  # [plane, block]: the rows to which a trial may be the nearest centre
+    Index n_blocks
+
+cdef struct Gain:
+    # Bounds on how much a trial lowers the weighted sum of squares.
+    vfloat most
+    vfloat least
+
+
+cdef inline void tally(Gain *gain, vfloat value, vfloat limit, vfloat error,
+                       vfloat weight) noexcept nogil:
+    cdef vfloat saved = limit - value
+    gain.most = multiply_add(maximum(splat(0), saved), weight, gain.most)
+    gain.least = multiply_add(maximum(saved - error - error, splat(0)), weight, gain.least)
+
+
+cdef inline void flag_rows(const Trials *trials, Index trial, Index first_row,
+                           uint64_t bits) noexcept nogil:
+    trials.flags[trial % FLAG_PLANES * trials.n_blocks + first_row // BLOCK] |= (
+        bits << first_row % BLOCK)
+
+
+cdef inline void tally_row(const Trials *trials, Index i, float weight, Index first_trial,
+                           vfloat values, Gain *gain) noexcept nogil:
+    """Record one row's values for a vector of trials."""
+    cdef uint64_t bits = not_beyond(values, splat(trials.limits[i]))
+    if bits:
+        tally(gain, values, splat(trials.limits[i]), splat(trials.errors[i]), splat(weight))
+        while bits and first_trial + lowest_bit(bits) < trials.count:
+            flag_rows(trials, first_trial + lowest_bit(bits), i, 1)
+            bits &= bits - 1
+
+
+cdef inline void add_lane_gains(const Trials *trials, Index first_trial, Gain gain,
+                                double *gains) noexcept nogil:
+    cdef Index t
+    for t in range(min(LANES, trials.count - first_trial)):
+        gains[2 * (first_trial + t)] += lane(gain.most, t)
+        gains[2 * (first_trial + t) + 1] += lane(gain.least, t)
+
+
+cdef class Screen:
+    """Labels rows. This base rules nothing out, which is quickest for very little work.
+
+    A `resident` screen keeps its copy of the rows, and what it learns, from pass to pass.
+    `slack` scales the error bounds; only tests, which show that the bounds matter, change it.
+    """
+
+    cdef readonly cnp.ndarray labels
+    cdef Rows rows
+    cdef Centers centers
+    cdef Residuals residuals
+    cdef int32_t *label_of
+    cdef Index n_clusters
+    cdef Index span  # rows per task, a multiple of BLOCK
+    cdef bint resident
+    cdef bint warm  # whether state from the previous pass is valid
+    cdef float slack
+    cdef Tolerance tolerance
+    cdef double scale  # from true distances to the screen's
+    cdef double pair_cost
+    cdef int32_t *everyone
+    cdef Arena arena, run_arena
+
+    def __init__(self, Rows rows not None, bint resident, float slack=1):
+        self.rows, self.resident, self.slack, self.arena = rows, resident, slack, Arena()
+        self.span, self.scale, self.pair_cost = BLOCK, 1, 0.5 * rows.row_cost
+        self.set_up()
+
+    def assign(self, Centers centers not None, Residuals residuals=None):
+        """Set `labels` to each row's nearest centre, and fill `residuals` if given."""
+        cdef Index n = self.rows.n_samples, c
+        if centers.n_clusters != self.n_clusters:
+            self.n_clusters, self.warm, self.run_arena = centers.n_clusters, False, Arena()
+            self.labels = new_vector(n, cnp.NPY_INT32)
+            self.label_of = <int32_t *>self.labels.data
+            self.everyone = <int32_t *>self.run_arena.take(4 * self.n_clusters)
+            for c in range(self.n_clusters):
+                self.everyone[c] = c
+        self.prepare(centers)
+        self.centers, self.residuals = centers, residuals
+        if residuals is not None:
+            residuals.centers, residuals.labels = centers, self.label_of
+        self.rows.run(<Task>Screen.assign_task, self, ceil_div(n, self.span),
+                      n * (self.n_clusters * self.pair_cost + self.rows.row_cost))
+        self.finish()
+        self.warm = self.resident
+        return self.labels
+
+    def forget(self):
+        """Let go of `labels` and of all that belongs to one run, but keep the rows."""
+        self.n_clusters = 0
+        self.labels = self.centers = self.residuals = self.run_arena = None
+
+    cdef void assign_task(self, Index task, int thread) noexcept nogil:
+        cdef Index start = task * self.span, stop = min(start + self.span, self.rows.n_samples)
+        if self.rows.unusable:
+            return
+        self.label_span(start, stop, thread)
+        if self.residuals is not None:
+            self.residuals.measure_span(start, stop, thread)
+
+    cdef int set_up(self) except -1:
+        return 0
+
+    cdef int prepare(self, Centers centers) except -1:
+        """Get ready for a pass. `self.centers` are still those of the previous one."""
+        return 0
+
+    cdef void finish(self) noexcept:
+        pass
+
+    cdef void label_span(self, Index start, Index stop, int thread) noexcept nogil:
+        cdef Index i
+        for i in range(start, stop):
+            self.label_of[i] = self.settle(i, self.everyone, self.n_clusters, thread)
+
+    @cython.final
+    cdef inline int32_t settle(self, Index i, const int32_t *candidates, Index count,
+                               int thread) noexcept nogil:
+        return decide(self.rows.read(i, 1, thread), &self.centers.table, candidates, count)
+
+    cdef bint begin_seeding(self) except -1:
+        """Get ready for the three methods below, or say that this screen has none."""
+        return False
+
+    cdef void write_norms(self, Index start, float *out) noexcept nogil:
+        """The norms that the tolerance refers to, for one block of rows."""
+        memset(out, 0, 4 * BLOCK)
+
+    cdef int prepare_trials(self, const Trials *trials, Centers points) except -1:
+        return 0
+
+    cdef void score_trials(self, const Trials *trials, Index start, Index stop,
+                           const float *weights, double *gains, int thread) noexcept nogil:
+        """Flag rows, and add each trial's most and least gain to `gains`."""

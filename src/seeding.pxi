@@ -1,0 +1,228 @@
+# The work of greedy k-means++ (Arthur and Vassilvitskii, 2007); the draws come from Python.
+#
+# Each row's deciding distance to its nearest seed is kept exactly, with weighted totals per
+# block and per task in a fixed order. One screened pass bounds the gain of every trial and
+# flags the rows that it may take. Only trials that could still be the best, usually one, are
+# then measured exactly, and only on their flagged rows.
+
+cdef double GAIN_ROUNDING = 1e-3  # float32 sums over the rows of one task
+cdef double POTENTIAL_ROUNDING = 1e-12
+cdef double WEIGHT_RANGE = 1e12  # weights that differ by more do not fit the float32 sums
+
+
+@cython.final
+cdef class Seeder:
+    """Seeds chosen so far, starting with row `first`. The screen must be resident."""
+
+    cdef readonly double potential
+    cdef Screen screen
+    cdef Rows rows
+    cdef bint screened, trust_gains, committing
+    cdef double weight_scale
+    cdef Trials trials
+    cdef Centers points
+    cdef Index trial, n_tasks
+    cdef double *closest
+    cdef double *block_totals
+    cdef double *task_totals
+    cdef double *trial_totals
+    cdef cnp.npy_intp *seeds
+    cdef PerThread gains
+    cdef float[TASK_ROWS] unit_weights
+    cdef Arena arena
+
+    def __init__(self, Screen screen not None, Survey survey not None, Index n_clusters,
+                 Index n_trials, Index first):
+        cdef Index n = screen.rows.n_samples, n_blocks = ceil_div(n, BLOCK), i
+        cdef Arena arena = Arena()
+        self.screen, self.rows, self.arena = screen, screen.rows, arena
+        screen.forget()
+        self.screened = screen.begin_seeding()
+        self.weight_scale = 1 / survey.weights.largest
+        self.trust_gains = self.screened
+        for i in range(n if self.rows.weights != NULL else 0):
+            self.trust_gains &= not 0 < self.rows.weights[i] * self.weight_scale < 1 / WEIGHT_RANGE
+        for i in range(min(TASK_ROWS, n_blocks * BLOCK)):
+            self.unit_weights[i] = 1
+        self.n_tasks = ceil_div(n, TASK_ROWS)
+        self.closest = <double *>arena.take(8 * n_blocks * BLOCK)
+        self.block_totals = <double *>arena.take(8 * n_blocks)
+        self.task_totals = <double *>arena.take(8 * self.n_tasks)
+        self.trial_totals = <double *>arena.take(8 * self.n_tasks)
+        self.seeds = <cnp.npy_intp *>arena.take(8 * n_clusters)
+        self.gains = arena.take_each(self.rows.n_threads, 16 * n_trials)
+        self.trials = Trials(
+            n_trials, <float *>arena.take(4 * n_blocks * BLOCK),
+            <float *>arena.take(4 * n_blocks * BLOCK), <int32_t *>arena.take(4 * n_blocks * BLOCK),
+            self.seeds, 0, <uint64_t *>arena.take(8 * n_blocks * min(n_trials, FLAG_PLANES)),
+            n_blocks)
+        self.points = Centers(self.rows.dense([first]), self.rows)
+        self.commit(0, first)
+
+    def add_best(self, const double[::1] draws):
+        """Pick a trial for each uniform draw, add the best as a seed, and return its row."""
+        cdef Index best = 0, t
+        cdef double least = INFINITY, potential
+        picks = [self.pick(draws[t] * self.potential) for t in range(self.trials.count)]
+        self.points = Centers(self.rows.dense(picks), self.rows)
+        contenders = self.contenders(picks)
+        best = contenders[0]
+        for t in contenders if len(contenders) > 1 else ():
+            potential = self.potential_with(t, False)
+            if potential < least:
+                best, least = t, potential
+        self.commit(best, picks[best])
+        return picks[best]
+
+    cdef Index pick(self, double target) noexcept:
+        """The first row at which the running weighted sum of distances reaches the target."""
+        cdef Index n = self.rows.n_samples, task, block, start, r
+        cdef double[BLOCK] terms
+        task = first_reaching(self.task_totals, self.n_tasks, &target)
+        block = task * BLOCKS_PER_TASK
+        block += first_reaching(self.block_totals + block,
+                                min(BLOCKS_PER_TASK, self.trials.n_blocks - block), &target)
+        start = block * BLOCK
+        for r in range(min(BLOCK, n - start)):
+            terms[r] = self.closest[start + r] * self.rows.weight(start + r)
+        return start + first_reaching(terms, min(BLOCK, n - start), &target)
+
+    cdef list contenders(self, list picks):
+        """The trials that the screen cannot prove worse than another."""
+        cdef Index count = self.trials.count, t, thread
+        cdef double *gains = <double *>self.gains.first
+        cdef double certain = 0
+        if self.screened:
+            memset(self.gains.first, 0, self.gains.stride * self.rows.n_threads)
+            self.screen.prepare_trials(&self.trials, self.points)
+            self.rows.run(<Task>Seeder.score_task, self, self.n_tasks,
+                          self.rows.n_samples * (max(count, LANES) * self.screen.pair_cost + 2))
+        if self.trust_gains:
+            for thread in range(1, self.rows.n_threads):
+                for t in range(2 * count):
+                    gains[t] += (<double *>part_of(self.gains, thread))[t]
+            for t in range(count):
+                if gains[2 * t] < INFINITY:
+                    certain = max(certain, gains[2 * t + 1])
+            certain = certain * (1 - GAIN_ROUNDING) - POTENTIAL_ROUNDING * (
+                self.potential * self.screen.scale * self.screen.scale * self.weight_scale)
+        return [t for t in range(count)
+                if not (self.trust_gains and gains[2 * t] < certain) and picks.index(picks[t]) == t]
+
+    cdef void score_task(self, Index task, int thread) noexcept nogil:
+        cdef Index start = task * TASK_ROWS, stop = min(start + TASK_ROWS, self.rows.n_samples), i
+        cdef float[TASK_ROWS] scaled
+        cdef const float *weights = self.unit_weights
+        for i in range(min(self.trials.count, FLAG_PLANES)):
+            memset(self.trials.flags + i * self.trials.n_blocks + start // BLOCK, 0,
+                   8 * ceil_div(stop - start, BLOCK))
+        if self.rows.weights != NULL:
+            weights = scaled
+            for i in range(stop - start):
+                scaled[i] = self.rows.weights[start + i] * self.weight_scale
+            for i in range(stop - start, round_up(stop - start, BLOCK)):
+                scaled[i] = 0
+        self.screen.score_trials(
+            &self.trials, start, stop, weights, <double *>part_of(self.gains, thread), thread)
+
+    cdef int commit(self, Index trial, Index row) except -1:
+        self.potential = self.potential_with(trial, True)
+        self.seeds[self.trials.n_seeds] = row
+        self.trials.n_seeds += 1
+        return 0
+
+    cdef double potential_with(self, Index trial, bint committing) except? -1:
+        cdef double share = 1.0 / (1 + self.trials.n_seeds) if self.screened else 1, total = 0
+        cdef Index task
+        self.trial, self.committing = trial, committing
+        self.rows.run(<Task>Seeder.fold_task, self, self.n_tasks,
+                      self.rows.n_samples * (0.1 + 4 * share * self.rows.row_cost))
+        for task in range(self.n_tasks):
+            total += (self.task_totals if committing else self.trial_totals)[task]
+        return total
+
+    cdef void fold_task(self, Index task, int thread) noexcept nogil:
+        """Total one task's rows with the current trial as a further seed."""
+        cdef Index first = task * BLOCKS_PER_TASK, block
+        cdef const uint64_t *flags = self.trials.flags + (
+            self.trial % FLAG_PLANES * self.trials.n_blocks)
+        cdef uint64_t bits
+        cdef double total = 0
+        for block in range(first, min(first + BLOCKS_PER_TASK, self.trials.n_blocks)):
+            bits = first_bits(self.rows.n_samples - block * BLOCK)
+            if self.screened and self.trials.n_seeds:
+                bits &= flags[block]
+            total += self.fold_block(block, bits, thread) if bits else self.block_totals[block]
+        (self.task_totals if self.committing else self.trial_totals)[task] = total
+
+    cdef double fold_block(self, Index block, uint64_t bits, int thread) noexcept nogil:
+        cdef Index start = block * BLOCK, size = min(BLOCK, self.rows.n_samples - start), i, r
+        cdef int32_t *nearest = <int32_t *>self.trials.nearest + start
+        cdef double *closest = self.closest + start
+        cdef double[BLOCK] distances, copy
+        cdef int32_t[BLOCK] listed, labels
+        cdef Index count = list_bits(bits, 0, listed)
+        cdef double total
+        if count * self.rows.row_cost > size * self.rows.row_cost - 16 * count:
+            # Reading the whole block is cheaper than picking rows from it.
+            for r in range(BLOCK):
+                labels[r] = self.trial
+            measure_block(self.rows, start, &self.points.table, labels, distances, thread)
+        else:
+            for i in range(min(count, 4)):
+                self.rows.announce(start + listed[i])
+            for i in range(count):
+                if i + 4 < count:
+                    self.rows.announce(start + listed[i + 4])
+                distances[listed[i]] = deciding_distance(
+                    self.rows.read(start + listed[i], 1, thread), &self.points.table, self.trial)
+        if self.trials.n_seeds == 0:
+            for r in range(BLOCK):
+                closest[r], nearest[r] = INFINITY if r < size else 0, 0
+        if not self.committing:
+            closest = <double *>memcpy(copy, closest, 8 * BLOCK)
+        for i in range(count):
+            r = listed[i]
+            if self.committing:
+                nearest[r] = self.trials.n_seeds if distances[r] < closest[r] else nearest[r]
+            closest[r] = min(closest[r], distances[r])
+        total = block_total(self.rows, start, closest)
+        if self.committing:
+            self.block_totals[block] = total
+            if self.screened:
+                self.set_limits(start, size)
+        return total
+
+    cdef void set_limits(self, Index start, Index size) noexcept nogil:
+        cdef float *limits = <float *>self.trials.limits + start
+        cdef float *errors = <float *>self.trials.errors + start
+        cdef double factor = self.screen.scale * self.screen.scale
+        cdef float[BLOCK] norms
+        cdef vfloat error
+        cdef Index r
+        self.screen.write_norms(start, norms)
+        for r in range(BLOCK):
+            limits[r] = <float>(self.closest[start + r] * factor)
+        for r from 0 <= r < BLOCK by LANES:
+            error = error_below(&self.screen.tolerance, load(limits + r), load(norms + r))
+            store(errors + r, error)
+            store(limits + r, load(limits + r) + error)
+        for r in range(size, BLOCK):
+            limits[r], errors[r] = -1, 0
+
+
+cdef Index first_reaching(const double *terms, Index count, double *target) noexcept nogil:
+    """The first positive term whose running sum reaches the target, or else the last one.
+
+    What remains of the target on arriving there is left in `target`.
+    """
+    cdef Index found = 0, i
+    cdef double running = 0, before = 0
+    for i in range(count):
+        if terms[i] > 0:
+            found, before = i, running
+            running += terms[i]
+            if running >= target[0]:
+                break
+    target[0] -= before
+    return found

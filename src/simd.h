@@ -1,0 +1,132 @@
+/* Vector types and one-line primitives for each instruction set. No algorithm lives here. */
+#ifndef KMEANS_CORE_SIMD_H
+#define KMEANS_CORE_SIMD_H
+
+#include <stdint.h>
+
+#if defined(__AVX512VNNI__)
+#define VECTOR_BYTES 64
+#elif defined(__AVX2__)
+#define VECTOR_BYTES 32
+#else
+#define VECTOR_BYTES 16
+#endif
+
+enum { LANES = VECTOR_BYTES / 4, DOUBLE_LANES = VECTOR_BYTES / 8 };
+
+/* Aligned like one byte and free to alias, so that any address can be read as a vector. */
+#define VECTOR __attribute__((vector_size(VECTOR_BYTES), aligned(1), may_alias))
+typedef float vfloat VECTOR;
+typedef double vdouble VECTOR;
+typedef int32_t vint VECTOR;
+typedef int64_t vlong VECTOR;
+
+#define PRIMITIVE static inline __attribute__((always_inline))
+
+PRIMITIVE vfloat splat(float x) { return x - (vfloat){0}; }
+PRIMITIVE vdouble splat_d(double x) { return x - (vdouble){0}; }
+PRIMITIVE vint splat_i(int32_t x) { return x - (vint){0}; }
+PRIMITIVE vfloat load(const float *p) { return *(const vfloat *)p; }
+PRIMITIVE vdouble load_d(const double *p) { return *(const vdouble *)p; }
+PRIMITIVE vint load_i(const int32_t *p) { return *(const vint *)p; }
+PRIMITIVE void store(float *p, vfloat a) { *(vfloat *)p = a; }
+PRIMITIVE void store_d(double *p, vdouble a) { *(vdouble *)p = a; }
+PRIMITIVE void store_i(int32_t *p, vint a) { *(vint *)p = a; }
+PRIMITIVE float lane(vfloat a, int i) { return a[i]; }
+PRIMITIVE double lane_d(vdouble a, int i) { return a[i]; }
+PRIMITIVE int32_t lane_i(vint a, int i) { return a[i]; }
+PRIMITIVE vint less(vfloat a, vfloat b) { return a < b; }
+PRIMITIVE vint less_d(vdouble a, vdouble b) { return (vint)(a < b); }
+PRIMITIVE vint equal_i(vint a, vint b) { return a == b; }
+PRIMITIVE vint pick_i(vint mask, vint a, vint b) { return (mask & a) | (~mask & b); }
+PRIMITIVE vfloat pick(vint mask, vfloat a, vfloat b) { return (vfloat)pick_i(mask, (vint)a, (vint)b); }
+PRIMITIVE vdouble pick_d(vint mask, vdouble a, vdouble b) { return (vdouble)pick_i(mask, (vint)a, (vint)b); }
+PRIMITIVE vfloat magnitude(vfloat a) { return (vfloat)((vint)a & INT32_MAX); }
+PRIMITIVE vdouble magnitude_d(vdouble a) { return (vdouble)((vlong)a & INT64_MAX); }
+PRIMITIVE vdouble clear_lowest_bit(vdouble a) { return (vdouble)((vlong)a & ((vlong)a - 1)); }
+PRIMITIVE vfloat to_float(vint a) { return __builtin_convertvector(a, vfloat); }
+PRIMITIVE int lowest_bit(uint64_t bits) { return __builtin_ctzll(bits); }
+PRIMITIVE void prefetch(const void *p) { __builtin_prefetch(p); }
+
+/* minimum and maximum give their second argument when either is NaN. */
+#if defined(__x86_64__)
+#include <immintrin.h>
+
+#if VECTOR_BYTES == 64
+#define X86(name) _mm512_##name
+typedef __m512i native_int;
+PRIMITIVE uint64_t mask_bits(vint mask) { return _mm512_movepi32_mask((__m512i)mask); }
+PRIMITIVE vint add_pair_products(vint sum, vint a, vint b) { return (vint)_mm512_dpwssd_epi32((__m512i)sum, (__m512i)a, (__m512i)b); }
+PRIMITIVE float least_lane(vfloat a) { return _mm512_reduce_min_ps(a); }
+#else
+PRIMITIVE __m128 fold_halves(__m128 a) { return _mm_min_ps(a, _mm_movehl_ps(a, a)); }
+PRIMITIVE float fold_pair(__m128 a) { return _mm_min_ss(a, _mm_shuffle_ps(a, a, 1))[0]; }
+#if VECTOR_BYTES == 32
+#define X86(name) _mm256_##name
+typedef __m256i native_int;
+PRIMITIVE float least_lane(vfloat a) { return fold_pair(fold_halves(_mm_min_ps(_mm256_castps256_ps128(a), _mm256_extractf128_ps(a, 1)))); }
+#else
+#define X86(name) _mm_##name
+typedef __m128i native_int;
+PRIMITIVE float least_lane(vfloat a) { return fold_pair(fold_halves(a)); }
+#endif
+PRIMITIVE uint64_t mask_bits(vint mask) { return (unsigned)X86(movemask_ps)((vfloat)mask); }
+/* The empty asm keeps the compiler from regrouping the sums, which spills them. */
+PRIMITIVE vint pinned(vint a) { __asm__("" : "+x"(a)); return a; }
+PRIMITIVE vint add_pair_products(vint sum, vint a, vint b) { return pinned(sum + (vint)X86(madd_epi16)((native_int)a, (native_int)b)); }
+#endif
+
+PRIMITIVE vfloat minimum(vfloat a, vfloat b) { return X86(min_ps)(a, b); }
+PRIMITIVE vfloat maximum(vfloat a, vfloat b) { return X86(max_ps)(a, b); }
+PRIMITIVE vdouble minimum_d(vdouble a, vdouble b) { return X86(min_pd)(a, b); }
+PRIMITIVE vdouble maximum_d(vdouble a, vdouble b) { return X86(max_pd)(a, b); }
+#if VECTOR_BYTES > 16
+PRIMITIVE vint maximum_i(vint a, vint b) { return (vint)X86(max_epi32)((native_int)a, (native_int)b); }
+#else
+PRIMITIVE vint maximum_i(vint a, vint b) { return pick_i(a > b, a, b); }
+#endif
+PRIMITIVE vfloat root(vfloat a) { return X86(sqrt_ps)(a); }
+PRIMITIVE vdouble root_d(vdouble a) { return X86(sqrt_pd)(a); }
+#if VECTOR_BYTES > 16
+PRIMITIVE vfloat multiply_add(vfloat a, vfloat b, vfloat c) { return X86(fmadd_ps)(a, b, c); }
+PRIMITIVE vdouble multiply_add_d(vdouble a, vdouble b, vdouble c) { return X86(fmadd_pd)(a, b, c); }
+#else
+PRIMITIVE vfloat multiply_add(vfloat a, vfloat b, vfloat c) { return a * b + c; }
+PRIMITIVE vdouble multiply_add_d(vdouble a, vdouble b, vdouble c) { return a * b + c; }
+#endif
+
+#define CPU_HAS(feature) __builtin_cpu_supports(feature)
+PRIMITIVE int cpu_has_avx2(void) { return CPU_HAS("avx2") && CPU_HAS("fma") && CPU_HAS("bmi2"); }
+PRIMITIVE int cpu_has_avx512(void) { return CPU_HAS("avx512bw") && CPU_HAS("avx512dq") && CPU_HAS("avx512vl") && CPU_HAS("avx512vnni"); }
+
+#elif defined(__aarch64__)
+#include <arm_neon.h>
+
+PRIMITIVE uint64_t mask_bits(vint mask) { return vaddvq_s32(mask & (vint){1, 2, 4, 8}); }
+PRIMITIVE vint add_pair_products(vint sum, vint a, vint b) { return sum + vpaddq_s32(vmull_s16(vget_low_s16((int16x8_t)a), vget_low_s16((int16x8_t)b)), vmull_high_s16((int16x8_t)a, (int16x8_t)b)); }
+PRIMITIVE float least_lane(vfloat a) { return vminvq_f32(a); }
+PRIMITIVE vfloat minimum(vfloat a, vfloat b) { return pick(a < b, a, b); }
+PRIMITIVE vfloat maximum(vfloat a, vfloat b) { return pick(a > b, a, b); }
+PRIMITIVE vdouble minimum_d(vdouble a, vdouble b) { return pick_d(less_d(a, b), a, b); }
+PRIMITIVE vdouble maximum_d(vdouble a, vdouble b) { return pick_d(less_d(b, a), a, b); }
+PRIMITIVE vint maximum_i(vint a, vint b) { return vmaxq_s32(a, b); }
+PRIMITIVE vfloat root(vfloat a) { return vsqrtq_f32(a); }
+PRIMITIVE vdouble root_d(vdouble a) { return vsqrtq_f64(a); }
+PRIMITIVE vfloat multiply_add(vfloat a, vfloat b, vfloat c) { return vfmaq_f32(c, a, b); }
+PRIMITIVE vdouble multiply_add_d(vdouble a, vdouble b, vdouble c) { return vfmaq_f64(c, a, b); }
+PRIMITIVE int cpu_has_avx2(void) { return 0; }
+PRIMITIVE int cpu_has_avx512(void) { return 0; }
+
+#else
+#error "kmeans_core has vector primitives for x86-64 and AArch64 only"
+#endif
+
+#ifdef _OPENMP
+#include <omp.h>
+enum { HAS_OPENMP = 1 };
+#else
+enum { HAS_OPENMP = 0 };
+PRIMITIVE int omp_get_max_threads(void) { return 1; }
+#endif
+
+#endif

@@ -1,0 +1,74 @@
+# The primitives of simd.h. The vector types pose as scalars so that Cython allows arithmetic
+# on them, which the C compiler then does lane by lane.
+
+cdef extern from "simd.h" nogil:
+    enum:
+        VECTOR_BYTES
+        LANES
+        DOUBLE_LANES
+        HAS_OPENMP
+
+    ctypedef float vfloat
+    ctypedef double vdouble
+    ctypedef int vint
+
+    vfloat splat(float x)
+    vdouble splat_d(double x)
+    vint splat_i(int32_t x)
+    vfloat load(const float *p)
+    vdouble load_d(const double *p)
+    vint load_i(const int32_t *p)
+    void store(float *p, vfloat a)
+    void store_d(double *p, vdouble a)
+    void store_i(int32_t *p, vint a)
+    float lane(vfloat a, int i)
+    double lane_d(vdouble a, int i)
+    int32_t lane_i(vint a, int i)
+    vint less(vfloat a, vfloat b)
+    vint less_d(vdouble a, vdouble b)
+    vint equal_i(vint a, vint b)
+    vfloat pick(vint mask, vfloat a, vfloat b)
+    vdouble pick_d(vint mask, vdouble a, vdouble b)
+    vint pick_i(vint mask, vint a, vint b)
+    vfloat magnitude(vfloat a)
+    vdouble magnitude_d(vdouble a)
+    vdouble clear_lowest_bit(vdouble a)
+    vfloat to_float(vint a)
+    vfloat minimum(vfloat a, vfloat b)
+    vfloat maximum(vfloat a, vfloat b)
+    vdouble minimum_d(vdouble a, vdouble b)
+    vdouble maximum_d(vdouble a, vdouble b)
+    vint maximum_i(vint a, vint b)
+    vfloat root(vfloat a)
+    vdouble root_d(vdouble a)
+    vfloat multiply_add(vfloat a, vfloat b, vfloat c)
+    vdouble multiply_add_d(vdouble a, vdouble b, vdouble c)
+    vint add_pair_products(vint total, vint a, vint b)
+    float least_lane(vfloat a)
+    uint64_t mask_bits(vint mask)
+    int lowest_bit(uint64_t bits)
+    void prefetch(const void *p)
+    bint cpu_has_avx2()
+    bint cpu_has_avx512()
+    int omp_get_max_threads()
+
+cdef enum:
+    ALL_LANES = (1 << LANES) - 1
+
+
+cdef inline double lane_sum(vfloat a) noexcept nogil:
+    cdef double total = 0
+    cdef int i
+    for i in range(LANES):
+        total += lane(a, i)
+    return total
+
+
+cdef inline uint64_t not_beyond(vfloat values, vfloat limit) noexcept nogil:
+    """A bit for each lane that does not exceed its limit. NaN rules nothing out."""
+    return mask_bits(less(limit, values)) ^ ALL_LANES
+
+
+def usable_instruction_sets():
+    """The instruction sets that this CPU can run, slowest first."""
+    return ["baseline"] + ["avx2"] * cpu_has_avx2() + ["avx512"] * cpu_has_avx512()

@@ -1,0 +1,270 @@
+# Exact cluster sums, kept up to date from the rows that changed cluster.
+#
+# Each value is cut into limbs on a fixed grid by adding and subtracting a large constant
+# (Demmel and Nguyen, "Fast reproducible floating-point summation", 2013). A limb is narrow
+# enough that n of them add without rounding, and the limbs cover every bit that the survey
+# saw. So sums depend neither on order nor on threads, and taking a row out is exact.
+
+cdef enum:
+    MAX_LIMBS = 256
+    # Beyond this, threads share out the clusters instead of each keeping sums of its own.
+    PRIVATE_SUMS_BYTES = 8 << 20
+
+cdef struct Grid:
+    Index n_limbs
+    double[MAX_LIMBS] cutters  # adding and subtracting one rounds to the unit of its limb
+
+
+cdef int binary_exponent(double x) noexcept nogil:
+    """The least e with x < 2**e."""
+    cdef int exponent
+    frexp(x, &exponent)
+    return exponent
+
+
+cdef void lay_grid(Grid *grid, BitRange values, BitRange factors, Index n_terms) noexcept nogil:
+    """Limbs for sums of products of a value and a factor."""
+    cdef int width = 52 - binary_exponent(4.0 * n_terms), limb
+    cdef int top = binary_exponent(values.largest) + binary_exponent(factors.largest), bottom
+    grid.n_limbs = 1
+    if values.largest > 0:
+        bottom = max(-1074, binary_exponent(values.finest) + binary_exponent(factors.finest) - 2)
+        grid.n_limbs = max(1, ceil_div(top - bottom, width))
+    for limb in range(grid.n_limbs):
+        grid.cutters[limb] = ldexp(1.5, 52 + top - (limb + 1) * width)
+
+
+cdef inline void add_value(double *limbs, Index stride, const Grid *grid, Index n_limbs,
+                           double value) noexcept nogil:
+    cdef double piece
+    cdef Index limb
+    for limb in range(n_limbs - 1):
+        piece = (value + grid.cutters[limb]) - grid.cutters[limb]
+        limbs[limb * stride] += piece
+        value -= piece
+    limbs[(n_limbs - 1) * stride] += value
+
+
+cdef inline void add_row(double *limbs, Index d, const Grid *grid, Index n_limbs, Row row,
+                         double sign) noexcept nogil:
+    cdef vdouble rest, piece, cutter
+    cdef Index j = 0, limb
+    cdef double *target
+    if row.columns != NULL:
+        for j in range(row.size):
+            add_value(limbs + row.columns[j], d, grid, n_limbs, sign * row.values[j])
+        return
+    while j + DOUBLE_LANES <= d:
+        rest = splat_d(sign) * load_d(row.values + j)
+        target = limbs + j
+        for limb in range(n_limbs - 1):
+            cutter = splat_d(grid.cutters[limb])
+            piece = (rest + cutter) - cutter
+            store_d(target, load_d(target) + piece)
+            rest = rest - piece
+            target += d
+        store_d(target, load_d(target) + rest)
+        j += DOUBLE_LANES
+    for limb in range(d & (DOUBLE_LANES - 1)):
+        add_value(limbs + j + limb, d, grid, n_limbs, sign * row.values[j + limb])
+
+
+cdef inline Wide limb_total(const double *limbs, Index stride, Index n_limbs) noexcept nogil:
+    cdef Wide total = Wide(limbs[0], 0)
+    cdef Index limb
+    for limb in range(1, n_limbs):
+        total = wide_add(total, limbs[limb * stride])
+    return wide_add(Wide(total.high, 0), total.low)
+
+
+cdef inline double wide_quotient(Wide a, Wide b) noexcept nogil:
+    """a / b, rounded once, so that the mean of equal rows is that row."""
+    cdef double rough = a.high / b.high
+    return rough + (fma(-rough, b.high, a.high) + a.low - rough * b.low) / b.high
+
+
+@cython.final
+cdef class Sums:
+    """The weighted sum of each cluster's rows. `survey` must cover these rows and weights."""
+
+    cdef readonly cnp.ndarray counted  # the cluster whose sum holds each row, or -1
+    cdef readonly cnp.ndarray weights  # of each cluster, as of the last call of `means`
+    cdef Rows rows
+    cdef Index n_clusters, record_size, n_copies, n_owners
+    cdef Grid grid, weight_grid
+    # A cluster's record is its limbs of sums, its limbs of weight and a flag for "changed".
+    # Copy 0 holds the totals; other threads' copies hold changes that are not yet merged.
+    cdef PerThread copies
+    cdef PerThread scratch
+    cdef PerThread n_moved
+    cdef const int32_t *labels
+    cdef cnp.ndarray cached_means
+    cdef bint single
+    cdef Arena arena
+
+    def __init__(self, Rows rows not None, Survey survey not None, Index n_clusters, dtype):
+        cdef Index d = rows.n_features, size
+        self.rows, self.n_clusters, self.arena = rows, n_clusters, Arena()
+        lay_grid(&self.grid, survey.values, survey.weights, rows.n_samples)
+        lay_grid(&self.weight_grid, BitRange(1, 1), survey.weights, rows.n_samples)
+        self.record_size = self.grid.n_limbs * d + self.weight_grid.n_limbs + 1
+        size = round_up(8 * self.record_size * n_clusters, CACHE_LINE) + CACHE_LINE
+        private = size * (rows.n_threads - 1) <= PRIVATE_SUMS_BYTES and (
+            rows.n_samples > 16 * n_clusters)
+        self.n_copies = rows.n_threads if private else 1
+        self.n_owners = 1 if private else rows.n_threads
+        self.copies = PerThread(<char *>self.arena.take_zeros(self.n_copies * size), size)
+        self.scratch = self.arena.take_each(rows.n_threads, 8 * d)
+        self.n_moved = self.arena.take_each(rows.n_threads, sizeof(Index))
+        self.counted = new_vector(rows.n_samples, cnp.NPY_INT32)
+        memset(self.counted.data, -1, 4 * rows.n_samples)
+        self.weights = np.zeros(n_clusters)
+        self.cached_means = np.zeros((n_clusters, d), dtype)
+        self.single = cnp.PyArray_ITEMSIZE(self.cached_means) == 4
+
+    def recount(self, cnp.ndarray labels not None):
+        """Bring the sums in line with valid `labels`, and say how many rows that moved."""
+        cdef Index n = self.rows.n_samples, thread, moved = 0
+        cdef double cost = <double>n * self.rows.row_cost
+        self.labels = <int32_t *>data_of(labels, cnp.NPY_INT32, n)
+        for thread in range(self.rows.n_threads):
+            (<Index *>part_of(self.n_moved, thread))[0] = 0
+        self.rows.run(<Task>Sums.recount_task, self,
+                      ceil_div(n, TASK_ROWS) if self.n_owners == 1 else self.n_owners, cost)
+        if self.n_owners > 1:
+            memcpy(self.counted.data, self.labels, 4 * n)
+        for thread in range(self.rows.n_threads):
+            moved += (<Index *>part_of(self.n_moved, thread))[0]
+        return moved
+
+    def transfer(self, Index i, int32_t cluster):
+        """Count one row in another cluster until the next recount."""
+        cdef int32_t *counted = <int32_t *>self.counted.data
+        cdef Row row = self.rows.read(i, 1, 0)
+        self.add(self.record(0, counted[i]), row, -self.rows.weight(i), 0)
+        self.add(self.record(0, cluster), row, self.rows.weight(i), 0)
+        counted[i] = cluster
+
+    def means(self):
+        """Each cluster's mean, of unit length for cosine, and zeros where it has no weight."""
+        run_tasks(<Task>Sums.settle, self, self.n_clusters,
+                  2.0 * self.n_clusters * self.record_size, self.rows.n_threads)
+        return cnp.PyArray_Copy(self.cached_means)
+
+    cdef inline double *record(self, Index copy, Index cluster) noexcept nogil:
+        return <double *>part_of(self.copies, copy) + cluster * self.record_size
+
+    cdef void recount_task(self, Index task, int thread) noexcept nogil:
+        cdef Index n = self.rows.n_samples, start
+        if self.n_owners == 1:
+            start = task * TASK_ROWS
+            self.recount_span(start, min(TASK_ROWS, n - start), 0, thread)
+            return
+        for start from 0 <= start < n by TASK_ROWS:
+            self.recount_span(start, min(TASK_ROWS, n - start), task, thread)
+
+    cdef void recount_span(self, Index start, Index size, Index owner, int thread) noexcept nogil:
+        cdef const int32_t *labels = self.labels + start
+        cdef int32_t *counted = <int32_t *>self.counted.data + start
+        cdef int32_t[TASK_ROWS] moved
+        cdef Index n_moved = list_differences(labels, counted, size, moved), i = 0, count, r
+        cdef Index copy = thread if self.n_copies > 1 else 0
+        cdef Row row
+        if owner == 0:
+            (<Index *>part_of(self.n_moved, thread))[0] += n_moved
+        if self.n_owners > 1:
+            for r in range(n_moved):
+                moved[i] = moved[r]
+                i += self.owns(owner, labels[moved[r]]) or self.owns(owner, counted[moved[r]])
+            n_moved, i = i, 0
+        while i < n_moved:
+            count = min(self.rows.per_read, size - i) if n_moved == size else 1
+            if count == 1 and i + 4 < n_moved:
+                self.rows.announce(start + moved[i + 4])
+            row = self.rows.read(start + moved[i], count, thread)
+            for r in range(moved[i], moved[i] + count):
+                if self.owns(owner, counted[r]):
+                    self.add(self.record(copy, counted[r]), row, -self.rows.weight(start + r),
+                             thread)
+                if self.owns(owner, labels[r]):
+                    self.add(self.record(copy, labels[r]), row, self.rows.weight(start + r), thread)
+                row.values += row.size
+            i += count
+        if self.n_owners == 1 and n_moved:
+            memcpy(counted, labels, 4 * size)
+
+    cdef inline bint owns(self, Index owner, int32_t cluster) noexcept nogil:
+        return cluster >= 0 and (self.n_owners == 1 or cluster % <int32_t>self.n_owners == owner)
+
+    cdef inline void add(self, double *record, Row row, double weight, int thread) noexcept nogil:
+        cdef Index d = self.rows.n_features, n_limbs = self.grid.n_limbs
+        record[self.record_size - 1] = 1
+        if self.rows.weights != NULL:
+            self.add_weighted(record, row, weight, thread)
+            return
+        record[n_limbs * d] += weight
+        # Constant limb counts unroll.
+        if n_limbs == 1:
+            add_row(record, d, &self.grid, 1, row, weight)
+        elif n_limbs == 2:
+            add_row(record, d, &self.grid, 2, row, weight)
+        elif n_limbs == 3:
+            add_row(record, d, &self.grid, 3, row, weight)
+        else:
+            add_row(record, d, &self.grid, n_limbs, row, weight)
+
+    cdef void add_weighted(self, double *record, Row row, double weight, int thread) noexcept nogil:
+        """Add the rounded products and then what rounding lost, so weights equal repeats."""
+        cdef Index d = self.rows.n_features, n_limbs = self.grid.n_limbs, j
+        cdef double *errors = <double *>part_of(self.scratch, thread)
+        if weight == 0:
+            return
+        add_value(record + n_limbs * d, 1, &self.weight_grid, self.weight_grid.n_limbs, weight)
+        add_row(record, d, &self.grid, n_limbs, row, weight)
+        if n_limbs > 1:
+            for j in range(row.size):
+                errors[j] = fma(weight, row.values[j], -(weight * row.values[j]))
+            add_row(record, d, &self.grid, n_limbs, Row(errors, row.columns, row.size), 1)
+
+    cdef void settle(self, Index cluster, int thread) noexcept nogil:
+        """Merge the copies of one cluster's record, and divide if it has changed."""
+        cdef Index d = self.rows.n_features, n_limbs = self.grid.n_limbs, copy, j
+        cdef double *total = self.record(0, cluster)
+        cdef double *changes
+        cdef double *mean = <double *>part_of(self.scratch, thread)
+        cdef Wide weight
+        for copy in range(1, self.n_copies):
+            changes = self.record(copy, cluster)
+            if changes[self.record_size - 1]:
+                for j in range(self.record_size):
+                    total[j] += changes[j]
+                    changes[j] = 0
+        if not total[self.record_size - 1]:
+            return
+        total[self.record_size - 1] = 0
+        weight = limb_total(total + n_limbs * d, 1, self.weight_grid.n_limbs)
+        (<double *>self.weights.data)[cluster] = weight.high
+        if weight.high == 0:
+            weight.high = 1
+        if n_limbs == 1:
+            divide_limbs(total, d, 1, weight, mean)
+        elif n_limbs == 2:
+            divide_limbs(total, d, 2, weight, mean)
+        elif n_limbs == 3:
+            divide_limbs(total, d, 3, weight, mean)
+        else:
+            divide_limbs(total, d, n_limbs, weight, mean)
+        if self.rows.cosine:
+            scale_to_unit(mean, mean, d)
+        if self.single:
+            for j in range(d):
+                (<float *>self.cached_means.data)[cluster * d + j] = <float>mean[j]
+        else:
+            memcpy(<double *>self.cached_means.data + cluster * d, mean, 8 * d)
+
+
+cdef inline void divide_limbs(const double *limbs, Index d, Index n_limbs, Wide weight,
+                              double *out) noexcept nogil:
+    cdef Index j
+    for j in range(d):
+        out[j] = wide_quotient(limb_total(limbs + j, d, n_limbs), weight)
