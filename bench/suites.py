@@ -26,11 +26,17 @@ ALL_ROWS = 10**9
 
 
 def module(library):
-    return import_module(MODULES[library])
+    loaded = import_module(MODULES[library])
+    for name in getattr(loaded, "__all__", ()):
+        getattr(loaded, name)  # lazy imports are not timed
+    return loaded
 
 
 def start_of(X, k):
-    return X[np.random.default_rng(0).choice(X.shape[0], k, replace=False)].astype(float_type(X))
+    """Distinct rows, because libraries differ in how they refill an empty cluster."""
+    rows = X[np.random.default_rng(0).permutation(len(X))[: 8 * k]]
+    first = np.sort(np.unique(rows, axis=0, return_index=True)[1])
+    return rows[first[:k]].astype(float_type(X))
 
 
 def float_type(X):
@@ -95,9 +101,9 @@ def seed_only(library, X, k):
 
 
 def fitted(library, X, k):
-    """A model with the same centres for every library: each of k rows is its own cluster."""
+    """A model with the same centres for every library: each of k points is its own cluster."""
     start = start_of(X, k)
-    return module(library).KMeans(k, init=start, n_init=1, max_iter=1).fit(start)
+    return module(library).KMeans(k, init=start, n_init=1, max_iter=1).fit(np.tile(start, (2, 1)))
 
 
 def use_model(library, X, k, method, n_rows=None):

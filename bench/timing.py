@@ -31,7 +31,7 @@ def best_time(call, budget=BUDGET_SECONDS):
     if linux:
         Path("/proc/self/clear_refs").write_text("5")  # restart the peak
     before, extra, times = _status_mb("VmRSS") if linux else 0, float("nan"), []
-    while sum(times) < budget and len(times) < MAX_REPEATS:
+    while len(times) < MAX_REPEATS and sum(times) < budget * (1 if len(times) > 1 else 5):
         start = time.perf_counter()
         result = call()
         times.append(time.perf_counter() - start)

@@ -15,7 +15,7 @@ cdef enum:
     SPLIT_SAMPLE = 32
 
 cdef float BOX_MARGIN = 2.0 ** -12
-cdef float BOX_MARGIN_PER_SQUARE = 2.0 ** -32
+cdef float BOX_MARGIN_PER_SQUARE = 2.0 ** -30
 
 cdef struct Tree:
     # The shape shared by all segments. Level 0 holds the leaves. A family is LANES sibling
@@ -38,41 +38,41 @@ cdef Tree plan_tree(Index n_rows) noexcept nogil:
     return tree
 
 
-cdef Index widest_column(const float *points, Index d, const uint64_t *keys,
+cdef Index widest_column(const float *points, Index d, const int32_t *rows,
                          Index size) noexcept nogil:
     """The column of most variance in a sample. `points` may be read a vector past its end."""
-    cdef Index count = min(size, SPLIT_SAMPLE), step = size // count, best = 0, j, i
+    cdef Index count = SPLIT_SAMPLE, step = size // count, best = 0, j, i
     cdef vfloat first, offset, total, squares
     cdef float widest = 0
     for j from 0 <= j < d by LANES:
-        first = load(points + <uint32_t>keys[0] * d + j)
+        first = load(points + rows[0] * d + j)
         total = squares = splat(0)
         for i in range(1, count):
-            offset = load(points + <uint32_t>keys[i * step] * d + j) - first
+            offset = load(points + rows[i * step] * d + j) - first
             total = total + offset
             squares = multiply_add(offset, offset, squares)
         squares = squares * splat(count) - total * total
         for i in range(min(LANES, d - j)):
-            if lane(squares, i) > widest:
-                widest, best = lane(squares, i), j + i
+            best = j + i if lane(squares, i) > widest else best
+            widest = max(widest, lane(squares, i))
     return best
 
 
-cdef void order_rows(const float *points, Index d, uint64_t *keys, Index size) noexcept nogil:
-    """Put the row numbers in `keys` in k-d order, splitting only at the edges of boxes."""
-    cdef Index half = LEAF, column, i
-    cdef uint32_t row
+cdef void order_rows(const float *points, Index d, Keyed rows, Index size,
+                     Keyed spare) noexcept nogil:
+    """Put row numbers in k-d order, splitting only at the edges of boxes."""
+    cdef Index half = LEAF, i
+    cdef const float *column
     if size <= LEAF:
         return
     while 2 * half < size:
         half *= 2
-    column = widest_column(points, d, keys, size)
+    column = points + widest_column(points, d, rows.items, size)
     for i in range(size):
-        row = <uint32_t>keys[i]
-        keys[i] = sort_key(points[row * d + column], row)
-    move_smallest_first(keys, size, half)
-    order_rows(points, d, keys, half)
-    order_rows(points, d, keys + half, size - half)
+        rows.keys[i] = column[rows.items[i] * d]
+    move_smallest_first(rows, size, half, spare)
+    order_rows(points, d, rows, half, spare)
+    order_rows(points, d, after(rows, half), size - half, spare)
 
 
 cdef void fit_boxes(const Tree *tree, const float *leaves, Index d, Index size,
@@ -109,22 +109,25 @@ cdef void fit_boxes(const Tree *tree, const float *leaves, Index d, Index size,
                     0.5 * most - 0.5 * least + 8 * UNIT_ROUNDOFF * max(-least, most))
 
 
-cdef struct BoxMargins:
+cdef struct Margins:
+    # A squared distance s from a point x is surely less than any beyond
+    # s (1 + relative) + per_square |x|**2 + floor.
     float relative
     float per_square
     float floor
 
 
 cdef inline void filter_family(const float *family, Index d, const float *centers,
-                               const int32_t *candidates, Index count, const BoxMargins *margins,
+                               const int32_t *candidates, Index count, const Margins *margins,
                                float *scratch, int32_t *survives) noexcept nogil:
     """For each candidate, set a bit for each box of the family that must keep it."""
     cdef vfloat[MAX_LANE_FEATURES] pivot
-    cdef float[LANES] gathered
     cdef vfloat nearest = splat(INFINITY), value, offset, half, limit, spread
-    cdef vint pivots = splat_i(candidates[0])
+    cdef vint nearer, pivots = splat_i(0)
     cdef const float *center
     cdef Index i, j
+    for j in range(d):
+        pivot[j] = splat(0)
     for i in range(count):
         center = centers + candidates[i] * d
         value = splat(0)
@@ -132,13 +135,18 @@ cdef inline void filter_family(const float *family, Index d, const float *center
             offset = load(family + j * LANES) - splat(center[j])
             value = multiply_add(offset, offset, value)
         store(scratch + i * LANES, value)
-        pivots = pick_i(less(value, nearest), splat_i(candidates[i]), pivots)
+        nearer = less(value, nearest)
+        # A few coordinates ride along in registers; more are gathered afterwards.
+        for j in range(d if d <= 3 else 0):
+            pivot[j] = pick(nearer, splat(center[j]), pivot[j])
+        pivots = maximum_i(pivots, nearer & splat_i(i))
         nearest = minimum(value, nearest)
     limit = multiply_add(nearest, splat(1 + margins.relative), splat(margins.floor))
+    for i in range(0 if d <= 3 else LANES):
+        center = centers + candidates[lane_i(pivots, i)] * d
+        for j in range(d):
+            (<float *>pivot)[j * LANES + i] = center[j]
     for j in range(d):
-        for i in range(LANES):
-            gathered[i] = centers[lane_i(pivots, i) * d + j]
-        pivot[j] = load(gathered)
         offset, half = load(family + j * LANES), load(family + (d + j) * LANES)
         limit = multiply_add(offset * offset, splat(margins.per_square), limit)
         limit = multiply_add(half * half, splat(2 * margins.relative), limit)
@@ -151,12 +159,14 @@ cdef inline void filter_family(const float *family, Index d, const float *center
                                   load(family + (d + j) * LANES), spread)
         value = load(scratch + i * LANES) * splat(1 - margins.relative) - spread - spread
         survives[i] = not_beyond(value, limit)
+    store_i(survives + count, splat_i(0))
 
 
-cdef Index keep_survivors(const int32_t *candidates, const int32_t *survives, Index count,
-                          int box, int32_t *out) noexcept nogil:
+cdef inline Index keep_survivors(const int32_t *candidates, const int32_t *survives, Index count,
+                                 int box, int32_t *out) noexcept nogil:
     cdef Index n_kept = 0, i
-    for i in range(count):
-        out[n_kept] = candidates[i]
-        n_kept += survives[i] >> box & 1
+    cdef vint bit = splat_i(1 << box)
+    for i from 0 <= i < count by LANES:
+        n_kept += keep_lanes(load_i(candidates + i),
+                             mask_bits(equal_i(load_i(survives + i) & bit, bit)), out + n_kept)
     return n_kept

@@ -84,7 +84,9 @@ UNIT_WEIGHTS[:] = [1.0 for _ in range(BLOCK)]
 
 cdef inline double block_total(Rows rows, Index start, const double *distances) noexcept nogil:
     """The weighted sum of the distances of one block of rows."""
-    cdef const double *weights = <const double *>UNIT_WEIGHTS if rows.weights == NULL else rows.weights + start
+    cdef const double *weights = UNIT_WEIGHTS
+    if rows.weights != NULL:
+        weights = rows.weights + start
     return dot(distances, weights, min(BLOCK, rows.n_samples - start))
 
 
@@ -137,20 +139,42 @@ cdef class Residuals:
         cdef double *out
         while start < stop:
             out = &passing[0] if self.kept == NULL else self.kept + start
-            measure_block(self.rows, start, &self.centers.table, self.labels + start, out, thread)
+            measure_rows(self.rows, start, NULL, min(BLOCK, stop - start), &self.centers.table,
+                         self.labels + start, 1, out, thread)
             (<double *>self.block_totals.data)[start // BLOCK] = block_total(self.rows, start, out)
             start += BLOCK
 
 
-cdef void measure_block(Rows rows, Index start, const CenterTable *shared, const int32_t *labels,
-                        double *out, int thread) noexcept nogil:
+cdef inline void measure_rows(Rows rows, Index start, const int32_t *listed, Index size,
+                              const CenterTable *shared, const int32_t *labels, Index label_step,
+                              double *out, int thread) noexcept nogil:
+    """out[r]: the distance of the r-th of some rows to centre labels[r * label_step]."""
     cdef CenterTable table = shared[0]
-    cdef Index size = min(BLOCK, rows.n_samples - start), done = 0, count, r
+    cdef Index d = table.n_features, done = 0, count, r
     cdef Row row
     while done < size:
         count = min(rows.per_read, size - done)
-        row = rows.read(start + done, count, thread)
-        for r in range(done, done + count):
-            out[r] = deciding_distance(row, &table, labels[r])
-            row.values += row.size
+        row = (rows.read(start + done, count, thread) if listed == NULL
+               else rows.gather(start, listed + done, count, thread))
+        if rows.sparse or table.cosine:
+            for r in range(count):
+                out[done + r] = deciding_distance(Row(row.values + r * d, row.columns, row.size),
+                                                  &table, labels[(done + r) * label_step])
+        # Constant widths unroll.
+        elif d == 2:
+            measure_dense(row.values, count, 2, table.values, labels + done * label_step,
+                          label_step, out + done)
+        elif d == 3:
+            measure_dense(row.values, count, 3, table.values, labels + done * label_step,
+                          label_step, out + done)
+        else:
+            measure_dense(row.values, count, d, table.values, labels + done * label_step,
+                          label_step, out + done)
         done += count
+
+
+cdef inline void measure_dense(const double *x, Index count, Index d, const double *centers,
+                               const int32_t *labels, Index label_step, double *out) noexcept nogil:
+    cdef Index r
+    for r in range(count):
+        out[r] = ordered_sum(x + r * d, centers + labels[r * label_step] * d, d, True)

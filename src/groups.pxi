@@ -4,9 +4,9 @@ cdef enum:
     POWER_ITERATIONS = 3
 
 
-cdef void split_into_groups(const float *points, Index d, uint64_t *keys, Index count,
-                            Index group_size, float *scratch) noexcept nogil:
-    """Order the point numbers in `keys` by halving along the principal axis, again and again.
+cdef void split_into_groups(const float *points, Index d, Keyed members, Index count,
+                            Index group_size, float *scratch, Keyed spare) noexcept nogil:
+    """Order point numbers by halving along the principal axis, again and again.
 
     `d` is a multiple of LANES, and `scratch` holds 3 d floats.
     """
@@ -21,21 +21,21 @@ cdef void split_into_groups(const float *points, Index d, uint64_t *keys, Index 
         return
     memset(mean, 0, 4 * d)
     for i in range(count):
-        point = points + <uint32_t>keys[i] * d
+        point = points + members.items[i] * d
         for j in range(d):
             mean[j] += point[j]
     for j in range(d):
         mean[j] /= count
-        axis[j] = points[<uint32_t>keys[0] * d + j] - mean[j]
+        axis[j] = points[members.items[0] * d + j] - mean[j]
     for _ in range(POWER_ITERATIONS + 1):
         memset(following, 0, 4 * d)
         for i in range(count):
-            point = points + <uint32_t>keys[i] * d
+            point = points + members.items[i] * d
             total = splat(0)
             for j from 0 <= j < d by LANES:
                 total = multiply_add(load(point + j) - load(mean + j), load(axis + j), total)
             position = lane_sum(total)
-            keys[i] = sort_key(position, <uint32_t>keys[i])
+            members.keys[i] = position
             for j in range(d):
                 following[j] += position * (point[j] - mean[j])
         largest = SMALLEST_NORM
@@ -43,9 +43,9 @@ cdef void split_into_groups(const float *points, Index d, uint64_t *keys, Index 
             largest = max(largest, <float>fabs(following[j]))
         for j in range(d):
             axis[j] = following[j] / largest
-    move_smallest_first(keys, count, half)
-    split_into_groups(points, d, keys, half, group_size, scratch)
-    split_into_groups(points, d, keys + half, count - half, group_size, scratch)
+    move_smallest_first(members, count, half, spare)
+    split_into_groups(points, d, members, half, group_size, scratch, spare)
+    split_into_groups(points, d, after(members, half), count - half, group_size, scratch, spare)
 
 
 cdef int order_centers(Centers centers, Frame frame, Index group_size, int32_t *order) except -1:
@@ -53,12 +53,12 @@ cdef int order_centers(Centers centers, Frame frame, Index group_size, int32_t *
     cdef Index k = centers.n_clusters, width = round_up(frame.n_features, LANES), c
     cdef Arena arena = Arena()
     cdef float *points = <float *>arena.take_zeros(4 * (k + 3) * width)
-    cdef uint64_t *keys = <uint64_t *>arena.take(8 * k)
+    cdef Keyed members = keyed_in(arena.take(keyed_bytes(k)), k)
+    cdef Keyed spare = keyed_in(arena.take(keyed_bytes(k)), k)
     with nogil:
         for c in range(k):
             frame.place(centers.center(c), points + c * width, 1)
-            keys[c] = c
-        split_into_groups(points, width, keys, k, group_size, points + k * width)
-        for c in range(k):
-            order[c] = <uint32_t>keys[c]
+            members.items[c] = c
+        split_into_groups(points, width, members, k, group_size, points + k * width, spare)
+    memcpy(order, members.items, 4 * k)
     return 0

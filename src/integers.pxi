@@ -7,6 +7,7 @@
 cdef enum:
     INTEGER_NORM = 32000
     TILE_ROWS = 4
+    PAIRS_PER_LINE = CACHE_LINE // 4
     PANEL_VECTORS = 2
     PANEL = PANEL_VECTORS * LANES
 
@@ -52,20 +53,37 @@ cdef Quantized quantize(Frame frame, const double *x, float largest_square, floa
     return Quantized(step, <float>(<double>step * step * square))
 
 
-cdef inline void integer_tile(const int32_t **rows, Index n_rows, const int32_t *panel,
-                              Index n_vectors, Index n_pairs, vint *dots) noexcept nogil:
-    """dots[r * n_vectors + v]: row r times the v-th vector of centres. Sizes are constants."""
-    cdef vint[PANEL_VECTORS] centers
-    cdef Index j, r, v
+cdef inline void integer_tile(const int32_t **rows, const int32_t **upcoming, Index n_rows,
+                              const int32_t *panel, Index n_vectors, Index n_pairs,
+                              vint *dots) noexcept nogil:
+    """dots[r * n_vectors + v]: row r times the v-th vector of centres.
+
+    n_rows and n_vectors are constants. As many `upcoming` rows are fetched meanwhile.
+    """
+    cdef Index whole = n_pairs & -PAIRS_PER_LINE, line, j, r
     for r in range(n_rows * n_vectors):
         dots[r] = splat_i(0)
-    for j in range(n_pairs):
-        for v in range(n_vectors):
-            centers[v] = load_i(panel + (j * n_vectors + v) * LANES)
+    for line from 0 <= line < whole by PAIRS_PER_LINE:
         for r in range(n_rows):
-            for v in range(n_vectors):
-                dots[r * n_vectors + v] = add_pair_products(
-                    dots[r * n_vectors + v], splat_i(rows[r][j]), centers[v])
+            prefetch(upcoming[r] + line)
+        for j in range(PAIRS_PER_LINE):
+            add_pair(rows, n_rows, panel, n_vectors, line + j, dots)
+    for r in range(n_rows):
+        prefetch(upcoming[r] + n_pairs - 1)
+    for j in range(whole, n_pairs):
+        add_pair(rows, n_rows, panel, n_vectors, j, dots)
+
+
+cdef inline void add_pair(const int32_t **rows, Index n_rows, const int32_t *panel,
+                          Index n_vectors, Index j, vint *dots) noexcept nogil:
+    cdef vint[PANEL_VECTORS] centers
+    cdef Index r, v
+    for v in range(n_vectors):
+        centers[v] = load_i(panel + (j * n_vectors + v) * LANES)
+    for r in range(n_rows):
+        for v in range(n_vectors):
+            dots[r * n_vectors + v] = add_pair_products(
+                dots[r * n_vectors + v], splat_i(rows[r][j]), centers[v])
 
 
 @cython.final

@@ -1,15 +1,17 @@
 # Rows in lanes: the screen for few dimensions.
 #
-# Rows are kept in float32, transposed in leaves of LEAF rows. Each centre is broadcast, and the
-# best and second-best squared differences stay in registers. Rounding the coordinates moves a
-# distance r by at most u (|x| + |c|) <= u (2 |x| + r), and the arithmetic by (d + 2) u r.
+# Rows are kept in float32, transposed in leaves of LEAF rows. Centres are broadcast, two at a
+# time, and each row's best and second-best values stay in registers. A leaf is first screened
+# by |c|**2 - 2 x.c, which errs by (d + 5) u (5 |x|**2 + 4 r**2) at distance r. If that leaves
+# many close calls, it is screened again by differences, where r errs by u (2 |x| + (d + 3) r).
 # Once the passes have cost as much as sorting would, rows are sorted and boxes thin the centres.
 
 cdef enum:
+    MANY_CLOSE_CALLS = 4
     MAX_SEGMENT = 1 << 15
     SORTING_BYTES = 16 << 20
 
-cdef double SORTING_COST = 120  # per row
+cdef double SORTING_COST = 70  # per row
 
 cdef struct Segment:
     Index start
@@ -35,40 +37,68 @@ cdef inline void leaf_distances(const float *leaf, Index d, const float *center,
             out[v] = multiply_add(offset, offset, out[v])
 
 
-cdef inline void leaf_norms(const float *leaf, Index d, vfloat *out) noexcept nogil:
+cdef inline void leaf_squares(const float *leaf, Index d, vfloat *out) noexcept nogil:
+    cdef vfloat x
     cdef Index j, v
     for v in range(LEAF_VECTORS):
         out[v] = splat(0)
     for j in range(d):
         for v in range(LEAF_VECTORS):
-            # The sum of magnitudes is at least the norm, and needs no root.
-            out[v] = out[v] + magnitude(load(leaf + j * LEAF + v * LANES))
+            x = load(leaf + j * LEAF + v * LANES)
+            out[v] = multiply_add(x, x, out[v])
 
 
-cdef inline uint64_t screen_leaf(const float *leaf, Index d, const float *centers,
-                                 const int32_t *candidates, Index count,
-                                 const Tolerance *tolerance, int32_t *labels) noexcept nogil:
-    """Write each row's best candidate, and return a bit for each close call."""
-    cdef vfloat[LEAF_VECTORS] best, second, values
-    cdef vint[LEAF_VECTORS] winner
-    cdef vfloat reach
-    cdef uint64_t close = 0
-    cdef Index i, v
-    leaf_distances(leaf, d, centers + candidates[0] * d, best)
+cdef inline void leaf_expansions(const float *leaf, Index d, const float *first,
+                                 const float *second, vfloat *out) noexcept nogil:
+    """|c|**2 - 2 x.c for two centres, each given as -2 c followed by |c|**2."""
+    cdef vfloat x
+    cdef Index j, v
     for v in range(LEAF_VECTORS):
-        second[v], winner[v] = splat(INFINITY), splat_i(candidates[0])
-    for i in range(1, count):
-        leaf_distances(leaf, d, centers + candidates[i] * d, values)
+        out[v], out[LEAF_VECTORS + v] = splat(first[d]), splat(second[d])
+    for j in range(d):
         for v in range(LEAF_VECTORS):
-            # Candidates ascend, so the latest winner is the largest.
-            winner[v] = maximum_i(winner[v], less(values[v], best[v]) & splat_i(candidates[i]))
-            second[v] = minimum(second[v], maximum(values[v], best[v]))
-            best[v] = minimum(values[v], best[v])
-    leaf_norms(leaf, d, values)
+            x = load(leaf + j * LEAF + v * LANES)
+            out[v] = multiply_add(x, splat(first[j]), out[v])
+            out[LEAF_VECTORS + v] = multiply_add(x, splat(second[j]), out[LEAF_VECTORS + v])
+
+
+cdef inline uint64_t screen_leaf(const float *leaf, Index d, bint expanded, const float *centers,
+                                 const int32_t *candidates, Index count, const Margins *margins,
+                                 int32_t *labels) noexcept nogil:
+    """Write each row's best candidate, and return a bit for each close call.
+
+    Candidates ascend, and are followed by the number of a centre that is infinitely far.
+    """
+    cdef vfloat[2 * LEAF_VECTORS] values
+    cdef vfloat[LEAF_VECTORS] best, second
+    cdef vint[LEAF_VECTORS] winner
+    cdef vfloat value, limit, shift
+    cdef uint64_t close = 0
+    cdef Index together = 2 if expanded else 1, i, c, v
+    for v in range(LEAF_VECTORS):
+        best[v] = second[v] = splat(INFINITY)
+        winner[v] = splat_i(candidates[0])
+    for i from 0 <= i < count by together:
+        if expanded:
+            leaf_expansions(leaf, d, centers + candidates[i] * (d + 1),
+                            centers + candidates[i + 1] * (d + 1), values)
+        else:
+            leaf_distances(leaf, d, centers + candidates[i] * d, values)
+        for v in range(LEAF_VECTORS):
+            for c in range(together):
+                value = values[c * LEAF_VECTORS + v]
+                winner[v] = maximum_i(winner[v], less(value, best[v]) & splat_i(candidates[i + c]))
+                second[v] = minimum(second[v], maximum(value, best[v]))
+                best[v] = minimum(value, best[v])
+    leaf_squares(leaf, d, values)
     for v in range(LEAF_VECTORS):
         store_i(labels + v * LANES, winner[v])
-        reach = reach_of(tolerance, best[v], values[v])
-        close |= not_beyond(second[v], reach * reach) << v * LANES
+        shift = values[v] if expanded else splat(0)
+        limit = multiply_add(values[v], splat(margins.per_square), splat(margins.floor))
+        limit = multiply_add(best[v] + shift, splat(margins.relative), limit)
+        close |= (mask_bits(less(best[v] + limit, second[v])
+                            & less(values[v] + magnitude(best[v]), splat(LARGEST_SQUARE)))
+                  ^ ALL_LANES) << v * LANES
     return close
 
 
@@ -77,11 +107,12 @@ cdef class LaneScreen(Screen):
     cdef Frame frame
     cdef Index d
     cdef float *placed  # the centres, or the trials, in the frame
+    cdef float *expansions
     cdef float *resident_leaves
     cdef bint packed, is_sorted, packed_sorted
     cdef double spent  # cost per row of the passes so far
     cdef Tree tree
-    cdef BoxMargins margins
+    cdef Margins margins, expansion_margins  # the first serves boxes and differences
     cdef PerThread leaves, order, held, families, owners  # per segment if resident
     cdef PerThread points, keys, lists, box_scratch
     cdef cnp.ndarray placed_trials
@@ -91,26 +122,36 @@ cdef class LaneScreen(Screen):
         if self.rows.sparse or self.d > MAX_LANE_FEATURES:
             raise ValueError("LaneScreen is for narrow, dense rows.")
         self.frame = Frame(self.rows)
-        self.scale, self.pair_cost = self.frame.scale, (self.d + 2.0) / (2 * LANES)
+        cdef float floor = 4 * self.frame.floor * self.frame.floor
+        cdef float rounding = self.slack * (self.d + 5) * UNIT_ROUNDOFF
+        self.scale, self.pair_cost = self.frame.scale, (self.d + 4.0) / (2 * LANES)
         self.tolerance = Tolerance(self.slack * (self.d + 12) * UNIT_ROUNDOFF,
                                    self.slack * 3 * UNIT_ROUNDOFF, self.frame.floor, 0)
-        self.margins = BoxMargins(self.slack * BOX_MARGIN, self.slack * BOX_MARGIN_PER_SQUARE,
-                                  4 * self.frame.floor * self.frame.floor)
+        self.margins = Margins(self.slack * BOX_MARGIN, self.slack * BOX_MARGIN_PER_SQUARE, floor)
+        self.expansion_margins = Margins(9 * rounding, 11 * rounding, floor)
         if self.resident:
             self.resident_leaves = <float *>self.arena.take(
                 4 * self.d * round_up(self.rows.n_samples, BLOCK))
         return 0
 
     cdef int prepare(self, Centers centers) except -1:
-        cdef Index k = self.n_clusters, c
+        cdef Index k = self.n_clusters, d = self.d, c, j
+        cdef float *expansion
         cdef double cost = k * self.pair_cost
         if not self.warm:
             self.placed = <float *>self.run_arena.take(4 * k * self.d)
+            self.expansions = <float *>self.run_arena.take_zeros(4 * (k + 1) * (d + 1))
+            self.expansions[k * (d + 1) + d] = INFINITY
             self.span, self.is_sorted, self.spent = TASK_ROWS, False, 0
             if not self.resident:
                 self.leaves = self.run_arena.take_each(self.rows.n_threads, 4 * self.d * self.span)
         for c in range(k):
-            self.frame.place(centers.center(c), self.placed + c * self.d, 1)
+            self.frame.place(centers.center(c), self.placed + c * d, 1)
+            expansion = self.expansions + c * (d + 1)
+            expansion[d] = (
+                squared_distance(centers.center(c), self.frame.origin, d) * self.scale * self.scale)
+            for j in range(d):
+                expansion[j] = -2 * self.placed[c * d + j]
         self.spent += cost
         if not self.is_sorted and self.sorting_pays(cost):
             self.plan_sorting()
@@ -126,7 +167,7 @@ cdef class LaneScreen(Screen):
         cdef Index n = self.rows.n_samples, d = self.d, k = self.n_clusters
         cdef Index threads = self.rows.n_threads
         cdef Index largest = max(BLOCK, min(
-            MAX_SEGMENT, SORTING_BYTES // (threads * (8 * d + 16)), (1 << 31) // (k * d)))
+            MAX_SEGMENT, SORTING_BYTES // (threads * (8 * d + 24)), (1 << 31) // (k * d)))
         cdef Index n_segments = round_up(ceil_div(n, largest), threads)
         cdef Arena arena = self.run_arena
         self.span = round_up(ceil_div(n, n_segments), BLOCK)
@@ -139,8 +180,8 @@ cdef class LaneScreen(Screen):
         self.families = arena.take_each(n_segments, self.tree.n_families * 2 * d * VECTOR_BYTES)
         self.owners = arena.take_each(n_segments, self.tree.n_families * VECTOR_BYTES)
         self.points = arena.take_each(threads, 4 * d * self.span)
-        self.keys = arena.take_each(threads, 8 * self.span)
-        self.lists = arena.take_each(threads, 8 * k * self.tree.n_levels)
+        self.keys = arena.take_each(threads, 2 * keyed_bytes(self.span))
+        self.lists = arena.take_each(threads, 8 * (k + LANES) * self.tree.n_levels)
         self.box_scratch = arena.take_each(threads, k * VECTOR_BYTES)
         self.is_sorted, self.packed = True, False
         return 0
@@ -170,37 +211,45 @@ cdef class LaneScreen(Screen):
 
     cdef void pack(self, Index start, Index stop, float *leaves, int thread) noexcept nogil:
         """Place rows in leaves, in their own order. The last block is filled with zeros."""
-        cdef Index d = self.d, done = 0, size = stop - start, count, r, j
-        cdef const double *x
-        cdef float *out
-        cdef double origin, scale = self.scale
+        cdef Index d = self.d, done = 0, size = stop - start, count
         if size % BLOCK:
             memset(leaves + size // BLOCK * BLOCK * d, 0, 4 * BLOCK * d)
         while done < size:
             count = min(self.rows.per_read, LEAF - done % LEAF, size - done)
-            x = self.rows.read(start + done, count, thread).values
-            out = leaves + done // LEAF * LEAF * d + done % LEAF
-            for j in range(d):
-                origin = self.frame.origin[j]
-                for r in range(count):
-                    out[j * LEAF + r] = <float>((x[r * d + j] - origin) * scale)
+            self.place_rows(start + done, count, leaves + done // LEAF * LEAF * d + done % LEAF,
+                            1, LEAF, thread)
             done += count
 
+    cdef inline void place_rows(self, Index start, Index count, float *out, Index row_step,
+                                Index column_step, int thread) noexcept nogil:
+        cdef const double *x = self.rows.read(start, count, thread).values
+        cdef double origin, scale = self.scale
+        cdef Index d = self.d, r, j
+        for j in range(d):
+            origin = self.frame.origin[j]
+            for r in range(count):
+                out[j * column_step + r * row_step] = <float>((x[r * d + j] - origin) * scale)
+
     cdef void pack_sorted(self, Segment *segment, int thread) noexcept nogil:
-        cdef Index d = self.d, size = segment.size, i, j, row
+        cdef Index d = self.d, size = segment.size, first, count, i, j
         cdef float *points = <float *>part_of(self.points, thread)
-        cdef uint64_t *keys = <uint64_t *>part_of(self.keys, thread)
-        self.pack(segment.start, segment.start + size, segment.leaves, thread)
+        cdef char *memory = <char *>part_of(self.keys, thread)
+        cdef Keyed rows = keyed_in(memory, size)
+        for first from 0 <= first < size by self.rows.per_read:
+            count = min(self.rows.per_read, size - first)
+            self.place_rows(segment.start + first, count, points + first * d, d, 1, thread)
         for i in range(size):
-            keys[i] = i
+            rows.items[i] = i
+        order_rows(points, d, rows, size, keyed_in(memory + keyed_bytes(size), size))
+        for i in range(size, round_up(size, LEAF)):
+            segment.order[i] = rows.items[size - 1]
+        for i in range(size):
+            segment.order[i] = rows.items[i]
+        for first from 0 <= first < size by LEAF:
             for j in range(d):
-                points[i * d + j] = segment.leaves[(i // LEAF * d + j) * LEAF + i % LEAF]
-        order_rows(points, d, keys, size)
-        for i in range(round_up(size, LEAF)):
-            row = <uint32_t>keys[min(i, size - 1)]
-            segment.order[i] = row
-            for j in range(d):
-                segment.leaves[(i // LEAF * d + j) * LEAF + i % LEAF] = points[row * d + j]
+                for i in range(LEAF):
+                    segment.leaves[first * d + j * LEAF + i] = points[
+                        segment.order[first + i] * d + j]
         fit_boxes(&self.tree, segment.leaves, d, size, segment.families)
         memset(segment.held, -1, 4 * self.span)
         memset(segment.owners, -1, self.tree.n_families * VECTOR_BYTES)
@@ -210,8 +259,8 @@ cdef class LaneScreen(Screen):
         """Label the rows under one family of boxes."""
         cdef Index d = self.d, place = self.tree.first_family[level] + family, box, first, n_kept
         cdef int32_t *survives = <int32_t *>part_of(self.lists, thread) + (
-            2 * level * self.n_clusters)
-        cdef int32_t *kept = survives + self.n_clusters
+            2 * level * (self.n_clusters + LANES))
+        cdef int32_t *kept = survives + self.n_clusters + LANES
         cdef int32_t *owners = segment.owners + place * LANES
         cdef const float *boxes = segment.families + place * 2 * d * LANES
         cdef float *scratch = <float *>part_of(self.box_scratch, thread)
@@ -229,6 +278,7 @@ cdef class LaneScreen(Screen):
             n_kept = keep_survivors(candidates, survives, count, box, kept)
             if n_kept == 1 and owners[box] == kept[0]:
                 continue
+            kept[n_kept] = self.n_clusters
             owners[box] = kept[0] if n_kept == 1 else -1
             if level:
                 self.descend(segment, level - 1, family * LANES + box, kept, n_kept, thread)
@@ -245,11 +295,17 @@ cdef class LaneScreen(Screen):
             for r in range(LEAF):
                 labels[r] = candidates[0]
         elif d == 2:
-            close = screen_leaf(leaf, 2, self.placed, candidates, count, &self.tolerance, labels)
+            close = screen_leaf(
+                leaf, 2, True, self.expansions, candidates, count, &self.expansion_margins, labels)
         elif d == 3:
-            close = screen_leaf(leaf, 3, self.placed, candidates, count, &self.tolerance, labels)
+            close = screen_leaf(
+                leaf, 3, True, self.expansions, candidates, count, &self.expansion_margins, labels)
         else:
-            close = screen_leaf(leaf, d, self.placed, candidates, count, &self.tolerance, labels)
+            close = screen_leaf(
+                leaf, d, True, self.expansions, candidates, count, &self.expansion_margins, labels)
+        if close and count_bits(close & present) >= MANY_CLOSE_CALLS:
+            close = screen_leaf(
+                leaf, d, False, self.placed, candidates, count, &self.margins, labels)
         close &= present
         while close:
             r = first + lowest_bit(close)
@@ -288,8 +344,10 @@ cdef class LaneScreen(Screen):
     cdef void write_norms(self, Index start, float *out) noexcept nogil:
         cdef Index first
         for first from 0 <= first < BLOCK by LEAF:
-            leaf_norms(self.resident_leaves + (start + first) * self.d, self.d,
-                       <vfloat *>(out + first))
+            leaf_squares(self.resident_leaves + (start + first) * self.d, self.d,
+                         <vfloat *>(out + first))
+        for first from 0 <= first < BLOCK by LANES:
+            store(out + first, root(load(out + first)))
 
     cdef int prepare_trials(self, const Trials *trials, Centers points) except -1:
         cdef Index t

@@ -2,24 +2,30 @@
 #
 # Each row keeps its reach, beyond which no centre can beat its own, and a lower bound on its
 # distance to each group of centres, its own excepted (Ding and others, "Yinyang K-Means",
-# 2015). A pass loosens these by how far the centres moved. Then, for a chunk of rows at a
-# time, each group runs the integer tile on the list of rows that its bound cannot turn away.
+# 2015). For a chunk of rows at a time, each group runs the integer tile on the list of rows
+# that its bound cannot turn away. A bound carries the epoch of the pass that set it, and is
+# loosened by how far the centres now are from where they were then. In many dimensions that is
+# much less than the sum of their steps (Newling and Fleuret, "Fast k-means with accurate
+# bounds", 2016). Before an epoch is used again, its bounds are loosened for good.
 #
 # The tile measures between stored vectors. Each is within e times its norm of the true one,
 # e = sqrt(d) / (2 INTEGER_NORM), so a distance r is off by e (|x| + |c|) <= e (2 |x| + r).
 
 cdef enum:
     MAX_PANEL_FEATURES = 1 << 18
+    N_EPOCHS = 8  # a bound's three lowest bits
     MAX_CHUNK = 1024
-    CHUNK_BYTES = 1 << 18  # the rows of a chunk stay in the second-level cache
+    CHUNK_BYTES = 1 << 20
     GROUP_PRODUCTS = 1024  # fewer per row and group, and the bound costs more than it saves
     PASSING_GROUP_BYTES = 1 << 15
     SPARE_BOUND_BYTES = 40 << 20
 
 MAX_INTEGER_FEATURES = MAX_PANEL_FEATURES
 
-cdef float SHRINK = 1 - 2.0 ** -22  # covers the rounding of a loosened bound
+# These cover the rounding of a loosened bound, and the bits that its epoch takes.
+cdef float SHRINK = 1 - 2.0 ** -19
 cdef float GROW = 1 + 2.0 ** -22
+cdef float TINY_BOUND_SQUARE = 2.0 ** -120
 
 cdef struct Chunk:
     Index start
@@ -27,17 +33,19 @@ cdef struct Chunk:
     const int16_t *integers
     const Quantized *stored
     float *reach
+    uint8_t *reach_epoch
     float *lower  # [group, row]
+    int32_t epoch
     # Per row, for this pass. Values are squared screen distances.
     float[MAX_CHUNK] best
     float[MAX_CHUNK] runner_up  # the second best in the group of the best
     float[MAX_CHUNK] rival  # the best in any other group that was visited
-    float[MAX_CHUNK] norm
-    float[MAX_CHUNK] limit  # the reach, or minus infinity if the row is settled
+    float[MAX_CHUNK] norm  # negative if the row is not active
+    float[MAX_CHUNK] limit  # the reach as of this pass
     int32_t[MAX_CHUNK] slot
     int32_t[MAX_CHUNK] home  # the group of the previous label
-    int32_t[MAX_CHUNK] active
-    int32_t[MAX_CHUNK + TILE_ROWS] listed
+    int32_t[MAX_CHUNK + LANES] active
+    int32_t[MAX_CHUNK + LANES] listed
 
 
 cdef inline float base_value(Quantized row) noexcept nogil:
@@ -46,7 +54,21 @@ cdef inline float base_value(Quantized row) noexcept nogil:
 
 
 cdef inline float bound_of(float value) noexcept nogil:
-    return sqrtf(value if value > 0 else 0)
+    """The distance for a screen value, kept finite and normal so that it can carry an epoch."""
+    value = value if value > TINY_BOUND_SQUARE else TINY_BOUND_SQUARE
+    return sqrtf(value if value < NO_CENTER else NO_CENTER)
+
+
+cdef inline float dated(float bound, int32_t epoch) noexcept nogil:
+    cdef int32_t bits
+    memcpy(&bits, &bound, 4)
+    bits = bits & -N_EPOCHS | epoch
+    memcpy(&bound, &bits, 4)
+    return bound
+
+
+cdef inline vfloat loosened(vfloat bounds, const float *drifts) noexcept nogil:
+    return bounds * splat(SHRINK) - look_up(drifts, bits_of(bounds))
 
 
 @cython.final
@@ -61,8 +83,10 @@ cdef class PanelScreen(Screen):
     cdef PerThread chunks, floats, candidates
     cdef int32_t *center_at
     cdef int32_t *group_of
-    cdef float *drift
-    cdef float *group_drift
+    cdef Index n_passes
+    cdef float *history  # [centre, epoch]: where it was, in the frame
+    cdef float *drift  # [centre, epoch]: how far it is from there
+    cdef float *group_drift  # [group, epoch]: the most of these
     cdef cnp.ndarray clearance
 
     cdef int set_up(self) except -1:
@@ -93,7 +117,7 @@ cdef class PanelScreen(Screen):
     cdef int prepare(self, Centers centers) except -1:
         if not self.warm:
             self.plan_groups(centers)
-        self.incoming = centers
+        self.incoming, self.n_passes = centers, self.n_passes + 1 if self.warm else 0
         return run_tasks(<Task>PanelScreen.load_group, self, self.n_groups,
                          3.0 * self.n_clusters * self.width, self.rows.n_threads)
 
@@ -114,27 +138,51 @@ cdef class PanelScreen(Screen):
         self.group_of = <int32_t *>arena.take(4 * k)
         for slot in range(k):
             self.group_of[self.center_at[slot]] = slot // self.group_size
-        self.drift = <float *>arena.take(4 * k)
-        self.group_drift = <float *>arena.take(4 * self.n_groups)
-        self.reach = arena.take_each(self.n_slots(), 4 * self.span)
+        if self.resident:
+            self.history = <float *>arena.take_zeros(4 * k * N_EPOCHS * round_up(d, LANES))
+            self.drift = <float *>arena.take_zeros(4 * k * N_EPOCHS)
+        self.group_drift = <float *>arena.take(4 * self.n_groups * N_EPOCHS)
+        self.reach = arena.take_each(self.n_slots(), 5 * self.span)
         self.lower = arena.take_each(self.n_slots(), 4 * self.span * self.n_groups)
         self.candidates = arena.take_each(self.rows.n_threads, 4 * (k + self.n_groups + PANEL))
         return 0
 
     cdef void load_group(self, Index group, int thread) noexcept nogil:
         """Store a group's centres, and find how far they moved."""
-        cdef Index first = group * self.group_size, slot, c
-        cdef double moved = 1
-        self.group_drift[group] = 0
+        cdef Index first = group * self.group_size, d = self.rows.n_features, slot, c, epoch
+        cdef float *group_drift = self.group_drift + group * N_EPOCHS
+        cdef const double *center
+        memset(group_drift, 0, 4 * N_EPOCHS)
         for slot in range(first, min(first + self.group_size, self.n_clusters)):
             c = self.center_at[slot]
-            if self.warm:
-                moved = squared_distance(
-                    self.incoming.center(c), self.centers.center(c), self.rows.n_features)
-                self.drift[c] = sqrt(moved) * self.scale * (1 + 3 * self.tolerance.relative)
-                self.group_drift[group] = max(self.group_drift[group], self.drift[c])
-            if moved:
-                self.panels.put(slot, self.incoming.center(c), thread)
+            center = self.incoming.center(c)
+            if not self.warm or memcmp(center, self.centers.center(c), 8 * d):
+                self.panels.put(slot, center, thread)
+            if self.resident:
+                self.trace(c, thread)
+                for epoch in range(N_EPOCHS):
+                    group_drift[epoch] = max(group_drift[epoch], self.drift[c * N_EPOCHS + epoch])
+
+    cdef void trace(self, Index c, int thread) noexcept nogil:
+        """Measure a centre against its history, and then add it there."""
+        cdef Index width = round_up(self.rows.n_features, LANES), epoch, j
+        cdef float *history = self.history + c * N_EPOCHS * width
+        cdef float *now = <float *>part_of(self.floats, thread)
+        cdef vfloat[N_EPOCHS] squares
+        cdef vfloat step
+        cdef float drift
+        store(now + width - LANES, splat(0))
+        self.frame.place(self.incoming.center(c), now, 1)
+        for epoch in range(N_EPOCHS):
+            squares[epoch] = splat(0)
+        for j from 0 <= j < (width if self.warm else 0) by LANES:
+            for epoch in range(N_EPOCHS):
+                step = load(now + j) - load(history + epoch * width + j)
+                squares[epoch] = multiply_add(step, step, squares[epoch])
+        for epoch in range(N_EPOCHS):
+            drift = sqrt(lane_sum(squares[epoch])) * (1 + 4 * self.tolerance.relative)
+            self.drift[c * N_EPOCHS + epoch] = drift if drift < INFINITY else INFINITY
+        memcpy(history + self.n_passes % N_EPOCHS * width, now, 4 * width)
 
     cdef void finish(self) noexcept:
         self.packed = self.resident
@@ -163,6 +211,8 @@ cdef class PanelScreen(Screen):
         chunk.integers = <int16_t *>part_of(self.integers, slot)
         chunk.stored = <Quantized *>part_of(self.stored, slot)
         chunk.reach = <float *>part_of(self.reach, slot)
+        chunk.reach_epoch = <uint8_t *>(chunk.reach + self.span)
+        chunk.epoch = self.n_passes % N_EPOCHS
         chunk.lower = <float *>part_of(self.lower, slot)
         if self.warm:
             n_active = self.loosen(chunk)
@@ -187,27 +237,36 @@ cdef class PanelScreen(Screen):
     cdef Index loosen(self, Chunk *chunk) noexcept nogil:
         """Allow for the centres' movement, and list the rows whose label may have changed."""
         cdef const int32_t *labels = self.label_of + chunk.start
-        cdef Index size = round_up(chunk.size, BLOCK), count = 0, group, r, i
+        cdef Index size = round_up(chunk.size, LANES), count = 0, group, r
+        cdef bint reusing = self.n_passes >= N_EPOCHS
+        cdef vint epoch = splat_i(chunk.epoch), mask = splat_i(N_EPOCHS - 1)
+        cdef const float *drifts
         cdef float *lower
-        cdef vfloat bound, drift
-        cdef uint64_t bits
+        cdef vfloat stored, bound
         for r in range(chunk.size):
-            chunk.reach[r] = chunk.reach[r] * GROW + self.drift[labels[r]]
-        for r in range(size):
-            chunk.rival[r] = INFINITY
+            chunk.limit[r] = chunk.reach[r] * GROW + self.drift[
+                labels[r] * N_EPOCHS + chunk.reach_epoch[r]]
+        for r in range(chunk.size if reusing else 0):
+            chunk.reach[r] = (
+                chunk.limit[r] if chunk.reach_epoch[r] == chunk.epoch else chunk.reach[r])
+        for r from 0 <= r < size by LANES:
+            store(chunk.rival + r, splat(INFINITY))
         for group in range(self.n_groups):
-            lower, drift = chunk.lower + group * self.span, splat(-self.group_drift[group])
+            lower, drifts = chunk.lower + group * self.span, self.group_drift + group * N_EPOCHS
             for r from 0 <= r < size by LANES:
-                bound = maximum(multiply_add(load(lower + r), splat(SHRINK), drift), splat(0))
-                store(lower + r, bound)
+                stored = load(lower + r)
+                bound = loosened(stored, drifts)
                 store(chunk.rival + r, minimum(bound, load(chunk.rival + r)))
-        for r from 0 <= r < size by BLOCK:
-            bits = 0
-            for i from r <= i < r + BLOCK by LANES:
-                bits |= not_beyond(load(chunk.rival + i), load(chunk.reach + i)) << (i - r)
-                store(chunk.best + i, splat(INFINITY))
-                store(chunk.norm + i, splat(-1))
-            count += list_bits(bits & first_bits(chunk.size - r), r, chunk.active + count)
+                if reusing:
+                    bound = maximum(bound, splat(bound_of(0)))
+                    store_i(<int32_t *>lower + r, pick_i(equal_i(bits_of(stored) & mask, epoch),
+                                                         bits_of(bound) & ~mask | epoch,
+                                                         bits_of(stored)))
+        for r from 0 <= r < size by LANES:
+            count += list_lanes(not_beyond(load(chunk.rival + r), load(chunk.limit + r))
+                                & first_bits(chunk.size - r), r, chunk.active + count)
+            store(chunk.best + r, splat(INFINITY))
+            store(chunk.norm + r, splat(-1))
         return count
 
     cdef void visit_homes(self, Chunk *chunk, Index n_active, int thread) noexcept nogil:
@@ -234,26 +293,24 @@ cdef class PanelScreen(Screen):
 
     cdef void tighten(self, Chunk *chunk) noexcept nogil:
         """Set each active row's limit from its best value so far."""
-        cdef vfloat norm
         cdef Index r
-        for r from 0 <= r < round_up(chunk.size, BLOCK) by LANES:
-            norm = load(chunk.norm + r)
-            store(chunk.limit + r, pick(less(norm, splat(0)), splat(-INFINITY),
-                                        reach_of(&self.tolerance, load(chunk.best + r), norm)))
+        for r from 0 <= r < chunk.size by LANES:
+            store(chunk.limit + r,
+                  reach_of(&self.tolerance, load(chunk.best + r), load(chunk.norm + r)))
 
     cdef void visit_others(self, Chunk *chunk) noexcept nogil:
-        cdef Index group, count, r, i
+        cdef float[LANES + N_EPOCHS] drifts
+        cdef Index group, count, r
         cdef const float *lower
-        cdef uint64_t skipped
+        cdef vint skipped
         for group in range(self.n_groups):
             lower, count = chunk.lower + group * self.span, 0
-            for r from 0 <= r < chunk.size by BLOCK:
-                skipped = 0
-                for i from r <= i < r + BLOCK by LANES:
-                    skipped |= mask_bits(less(load(chunk.limit + i), load(lower + i))
-                                         | equal_i(load_i(chunk.home + i), splat_i(group))
-                                         ) << (i - r)
-                count += list_bits(~skipped & first_bits(chunk.size - r), r, chunk.listed + count)
+            memcpy(drifts, self.group_drift + group * N_EPOCHS, 4 * N_EPOCHS)
+            drifts[chunk.epoch] = 0
+            for r from 0 <= r < chunk.size by LANES:
+                skipped = less(load(chunk.limit + r), loosened(load(lower + r), drifts)) | equal_i(
+                    load_i(chunk.home + r), splat_i(group)) | less(load(chunk.norm + r), splat(0))
+                count += list_lanes(mask_bits(skipped) ^ ALL_LANES, r, chunk.listed + count)
             self.visit(chunk, group, chunk.listed, count)
 
     cdef void visit(self, Chunk *chunk, Index group, const int32_t *listed,
@@ -261,9 +318,9 @@ cdef class PanelScreen(Screen):
         cdef Index i = 0
         while i < count:
             if self.panels.width == LANES:
-                self.visit_tile(chunk, group, listed + i, min(TILE_ROWS, count - i), TILE_ROWS, 1)
+                self.visit_tile(chunk, group, listed + i, count - i, TILE_ROWS, 1)
             elif count - i > 2:
-                self.visit_tile(chunk, group, listed + i, min(TILE_ROWS, count - i), TILE_ROWS,
+                self.visit_tile(chunk, group, listed + i, count - i, TILE_ROWS,
                                 PANEL_VECTORS)
             else:
                 self.visit_tile(chunk, group, listed + i, count - i, 2, PANEL_VECTORS)
@@ -271,8 +328,9 @@ cdef class PanelScreen(Screen):
 
     cdef inline void visit_tile(self, Chunk *chunk, Index group, const int32_t *listed,
                                 Index count, Index n_rows, Index n_vectors) noexcept nogil:
-        """Measure up to n_rows rows against a group. The last two arguments are constants."""
+        """Measure the first n_rows of a list against a group. The last two arguments are constants."""
         cdef const int32_t *rows[TILE_ROWS]
+        cdef const int32_t *upcoming[TILE_ROWS]
         cdef float[TILE_ROWS] steps
         cdef vint[TILE_ROWS * PANEL_VECTORS] dots
         cdef vfloat[TILE_ROWS] best, second
@@ -284,11 +342,14 @@ cdef class PanelScreen(Screen):
         for r in range(n_rows):
             v = listed[min(r, count - 1)]
             rows[r] = <const int32_t *>(chunk.integers + v * self.width)
+            upcoming[r] = <const int32_t *>(
+                chunk.integers + listed[min(n_rows + r, count - 1)] * self.width)
             steps[r] = chunk.stored[v].step
             best[r] = second[r] = splat(INFINITY)
             winner[r] = splat_i(first)
         while slot < stop:
-            integer_tile(rows, n_rows, self.panels.pairs + slot * n_pairs, n_vectors, n_pairs, dots)
+            integer_tile(rows, upcoming, n_rows, self.panels.pairs + slot * n_pairs, n_vectors,
+                         n_pairs, dots)
             for r in range(n_rows):
                 for v in range(n_vectors):
                     value = self.panels.partial_values(
@@ -308,10 +369,11 @@ cdef class PanelScreen(Screen):
         cdef int32_t label
         for i in range(n_active):
             r = chunk.active[i]
-            chunk.reach[r] = chunk.limit[r]
+            chunk.reach[r], chunk.reach_epoch[r] = chunk.limit[r], chunk.epoch
             if bound_of(min(chunk.runner_up[r], chunk.rival[r])) > chunk.limit[r]:
                 label = self.center_at[chunk.slot[r]]
-                chunk.lower[self.group_of[label] * self.span + r] = bound_of(chunk.runner_up[r])
+                chunk.lower[self.group_of[label] * self.span + r] = dated(
+                    bound_of(chunk.runner_up[r]), chunk.epoch)
             else:
                 label = self.settle_close_call(chunk, r, thread)
             self.label_of[chunk.start + r] = label
@@ -324,15 +386,15 @@ cdef class PanelScreen(Screen):
         cdef vfloat values, limit = splat(chunk.limit[r] * chunk.limit[r])
         cdef Index count = 0, n_pairs = self.panels.n_pairs, group, slot, v
         for group in range(self.n_groups):
-            if chunk.lower[group * self.span + r] > chunk.limit[r]:
+            if chunk.lower[group * self.span + r] * SHRINK > chunk.limit[r]:
                 continue
             slot = group * self.group_size
             while slot < min((group + 1) * self.group_size, self.n_clusters):
                 if self.panels.width == LANES:
-                    integer_tile(&row, 1, self.panels.pairs, 1, n_pairs, dots)
+                    integer_tile(&row, &row, 1, self.panels.pairs, 1, n_pairs, dots)
                 else:
                     integer_tile(
-                        &row, 1, self.panels.pairs + slot * n_pairs, PANEL_VECTORS, n_pairs, dots)
+                        &row, &row, 1, self.panels.pairs + slot * n_pairs, PANEL_VECTORS, n_pairs, dots)
                 for v in range(self.panels.width // LANES):
                     values = self.panels.partial_values(slot, dots[v], chunk.stored[r].step)
                     count += list_bits(
@@ -378,7 +440,7 @@ cdef class PanelScreen(Screen):
         clearance = <float *>self.clearance.data
         for s from 0 <= s < trials.n_seeds by TILE_ROWS:
             for p in range(self.panels.n_panels):
-                self.measure_trials(trials.seeds + s, min(TILE_ROWS, trials.n_seeds - s), p,
+                self.measure_trials(trials.seeds + s, trials.n_seeds - s, p,
                                     values, norms)
                 for r in range(TILE_ROWS):
                     nearest = (bound_of(least_lane(values[r])) * (1 - 2 * self.tolerance.relative)
@@ -390,6 +452,7 @@ cdef class PanelScreen(Screen):
     cdef inline void measure_trials(self, const cnp.npy_intp *listed, Index count, Index panel,
                                     vfloat *values, float *norms) noexcept nogil:
         cdef const int32_t *rows[TILE_ROWS]
+        cdef const int32_t *upcoming[TILE_ROWS]
         cdef Quantized[TILE_ROWS] stored
         cdef vint[TILE_ROWS] dots
         cdef Index r, i
@@ -397,7 +460,10 @@ cdef class PanelScreen(Screen):
             i = listed[min(r, count - 1)]
             rows[r] = <const int32_t *>(<int16_t *>self.integers.first + i * self.width)
             stored[r] = (<Quantized *>self.stored.first)[i]
-        integer_tile(rows, TILE_ROWS, self.panels.panel(panel), 1, self.panels.n_pairs, dots)
+            i = listed[min(2 * TILE_ROWS + r, count - 1)]
+            upcoming[r] = <const int32_t *>(<int16_t *>self.integers.first + i * self.width)
+        integer_tile(
+            rows, upcoming, TILE_ROWS, self.panels.panel(panel), 1, self.panels.n_pairs, dots)
         for r in range(TILE_ROWS):
             values[r] = splat(base_value(stored[r])) + self.panels.partial_values(
                 panel * LANES, dots[r], stored[r].step)
@@ -417,7 +483,7 @@ cdef class PanelScreen(Screen):
         for p in range(self.panels.n_panels):
             gain = Gain(splat(0), splat(0))
             for i from 0 <= i < count by TILE_ROWS:
-                self.measure_trials(listed + i, min(TILE_ROWS, count - i), p, values, norms)
+                self.measure_trials(listed + i, count - i, p, values, norms)
                 for r in range(TILE_ROWS):
                     if i + r < count:
                         tally_row(trials, listed[i + r], weights[listed[i + r] - start],
@@ -440,7 +506,7 @@ cdef inline void record_group(Chunk *chunk, Index r, float *lower, vfloat best, 
     cdef float base = base_value(chunk.stored[r]), least = least_lane(best), value = least + base
     cdef uint64_t leaders
     cdef int leader
-    lower[r] = bound_of(value)
+    lower[r] = dated(bound_of(value), chunk.epoch)
     chunk.rival[r] = min(chunk.rival[r], max(value, chunk.best[r]))
     if value < chunk.best[r]:
         leaders = not_beyond(best, splat(least))

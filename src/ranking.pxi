@@ -102,14 +102,14 @@ cdef class Ranking(StripScreen):
     cdef Index top
     cdef int32_t *ranked
     cdef double *distances
-    cdef PerThread keys
+    cdef PerThread lists
 
     def rank(self, Centers centers not None, Index top):
         """Labels and deciding distances, both of shape (n_samples, top)."""
         cdef cnp.ndarray ranked = new_matrix(self.rows.n_samples, top, cnp.NPY_INT32)
         cdef cnp.ndarray distances = new_matrix(self.rows.n_samples, top, cnp.NPY_FLOAT64)
         self.top, self.ranked, self.distances = top, <int32_t *>ranked.data, <double *>distances.data
-        self.keys = self.arena.take_each(self.rows.n_threads, 8 * centers.n_clusters)
+        self.lists = self.arena.take_each(self.rows.n_threads, 2 * keyed_bytes(centers.n_clusters))
         self.assign(centers)
         return ranked, distances
 
@@ -123,20 +123,20 @@ cdef class Ranking(StripScreen):
 
     cdef float last_place(self, const float *values, int thread) noexcept nogil:
         """The top-th least value, or a little more."""
-        cdef uint64_t *keys = <uint64_t *>part_of(self.keys, thread)
-        cdef int32_t *listed = <int32_t *>part_of(self.candidates, thread)
+        cdef char *memory = <char *>part_of(self.lists, thread)
         cdef Index k = self.n_clusters, top = self.top, size = k // top // LANES * LANES, count, c
+        cdef Keyed listed = keyed_in(memory, k)
         cdef float last = 0 if size else INFINITY
         # Each of `top` parts has a value within the largest of their minima.
         for c in range(top if size else 0):
             last = max(last, least_value(values + c * size, size))
-        count = list_within(values, k, last, listed)
+        count = list_within(values, k, last, listed.items)
         for c in range(count):
-            keys[c] = sort_key(values[listed[c]], c)
-        move_smallest_first(keys, count, top)
+            listed.keys[c] = values[listed.items[c]]
+        move_smallest_first(listed, count, top, keyed_in(memory + keyed_bytes(k), k))
         last = 0
         for c in range(min(top, count)):
-            last = max(last, values[listed[<uint32_t>keys[c]]])
+            last = max(last, listed.keys[c])
         return last
 
     cdef void order_shortlist(self, Index i, Index count, int thread) noexcept nogil:

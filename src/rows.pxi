@@ -112,16 +112,23 @@ cdef class Rows:
         self.arena = Arena()
         return 0
 
-    cdef Row fetch(self, Index start, Index count, int thread) noexcept nogil:
+    cdef Row fetch(self, Index start, const int32_t *listed, Index count,
+                   int thread) noexcept nogil:
         return Row(NULL, NULL, 0)
-
-    cdef void announce(self, Index i) noexcept nogil:
-        """Start loading a row that will soon be read out of sequence."""
 
     @cython.final
     cdef inline Row read(self, Index start, Index count, int thread) noexcept nogil:
         """The first of `count` rows that follow each other in memory until the next read."""
-        cdef Row row = self.fetch(start, count, thread)
+        return self.gather(start, NULL, count, thread)
+
+    @cython.final
+    cdef inline Row gather(self, Index start, const int32_t *listed, Index count,
+                           int thread) noexcept nogil:
+        """Like `read`, for the rows start + listed[r], which ascend. NULL lists them all."""
+        cdef Row row
+        if listed != NULL and listed[count - 1] - listed[0] == count - 1:
+            start, listed = start + listed[0], NULL
+        row = self.fetch(start, listed, count, thread)
         cdef double *out = <double *>part_of(self.scratch, thread)
         cdef Index r
         if not self.trusted:
@@ -187,35 +194,44 @@ cdef class DenseRows(Rows):
         self.row_cost = self.n_features + 8
         self.scratch = self.arena.take_each(n_threads, 8 * self.per_read * self.n_features)
 
-    cdef Row fetch(self, Index start, Index count, int thread) noexcept nogil:
+    cdef Row fetch(self, Index start, const int32_t *listed, Index count,
+                   int thread) noexcept nogil:
         cdef Index d = self.n_features, r, j
         cdef double *out = <double *>part_of(self.scratch, thread)
         cdef const char *first = self.data + self.stored_row(start) * self.row_bytes
-        if self.column_step == 1 and (
-                count == 1 or self.index == NULL and self.row_bytes == d * self.itemsize):
+        cdef bint evenly_spaced = listed == NULL and (self.index == NULL or count == 1)
+        cdef const char *sources[BLOCK]
+        if evenly_spaced and self.column_step == 1 and (
+                count == 1 or self.row_bytes == d * self.itemsize):
             if self.itemsize == 8:
                 return Row(<const double *>first, NULL, d)
             widen_packed(first, self.itemsize, out, count * d)
-        elif self.index == NULL and self.column_step != 1 and count > 1:
+        elif evenly_spaced and self.column_step != 1 and count > 1:
             for j in range(d):
                 widen(first + j * self.column_step * self.itemsize, self.itemsize,
                       self.row_bytes // self.itemsize, out + j, d, count)
         else:
+            # Ask for all the rows before waiting for any.
             for r in range(count):
-                if self.index != NULL and start + r + 8 < self.n_samples:
-                    self.announce(start + r + 8)
-                first = self.data + self.stored_row(start + r) * self.row_bytes
-                if self.column_step == 1 and d >= 8:
-                    widen_packed(first, self.itemsize, out + r * d, d)
-                else:
-                    widen(first, self.itemsize, self.column_step, out + r * d, 1, d)
+                sources[r] = self.data + self.row_bytes * self.stored_row(
+                    start + (r if listed == NULL else listed[r]))
+                for j from 0 <= j < (d * self.itemsize if self.column_step == 1 else 1) by CACHE_LINE:
+                    prefetch(sources[r] + j)
+            if self.column_step != 1:
+                for r in range(count):
+                    widen(sources[r], self.itemsize, self.column_step, out + r * d, 1, d)
+            elif d < DOUBLE_LANES:
+                widen_rows(sources, self.itemsize, out, count, d & (DOUBLE_LANES - 1))
+            else:
+                widen_rows(sources, self.itemsize, out, count, d)
         return Row(out, NULL, d)
 
-    cdef void announce(self, Index i) noexcept nogil:
-        cdef const char *first = self.data + self.stored_row(i) * self.row_bytes
-        cdef Index line
-        for line in range(min(8, ceil_div(self.n_features * self.itemsize, CACHE_LINE))):
-            prefetch(first + line * CACHE_LINE)
+
+cdef inline void widen_rows(const char **sources, int itemsize, double *out, Index count,
+                            Index d) noexcept nogil:
+    cdef Index r
+    for r in range(count):
+        widen(sources[r], itemsize, 1, out + r * d, 1, d)
 
 
 @cython.final
@@ -247,7 +263,8 @@ cdef class SparseRows(Rows):
         self.scratch = self.arena.take_each(n_threads, 8 * self.longest)
         self.column_scratch = self.arena.take_each(n_threads, 4 * self.longest)
 
-    cdef Row fetch(self, Index start, Index count, int thread) noexcept nogil:
+    cdef Row fetch(self, Index start, const int32_t *listed, Index count,
+                   int thread) noexcept nogil:
         cdef Index first = self.starts[self.stored_row(start)], j
         cdef Index size = self.starts[self.stored_row(start) + 1] - first
         cdef double *values = <double *>part_of(self.scratch, thread)

@@ -89,8 +89,8 @@ cdef class Screen:
             self.n_clusters, self.warm, self.run_arena = centers.n_clusters, False, Arena()
             self.labels = new_vector(n, cnp.NPY_INT32)
             self.label_of = <int32_t *>self.labels.data
-            self.everyone = <int32_t *>self.run_arena.take(4 * self.n_clusters)
-            for c in range(self.n_clusters):
+            self.everyone = <int32_t *>self.run_arena.take(4 * (self.n_clusters + 1))
+            for c in range(self.n_clusters + 1):
                 self.everyone[c] = c
         self.prepare(centers)
         self.centers, self.residuals = centers, residuals

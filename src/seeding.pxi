@@ -21,7 +21,8 @@ cdef class Seeder:
     cdef double weight_scale
     cdef Trials trials
     cdef Centers points
-    cdef Index trial, n_tasks
+    cdef int32_t trial
+    cdef Index n_tasks
     cdef double *closest
     cdef double *block_totals
     cdef double *task_totals
@@ -143,49 +144,47 @@ cdef class Seeder:
 
     cdef void fold_task(self, Index task, int thread) noexcept nogil:
         """Total one task's rows with the current trial as a further seed."""
-        cdef Index first = task * BLOCKS_PER_TASK, block
-        cdef const uint64_t *flags = self.trials.flags + (
+        cdef Index first = task * BLOCKS_PER_TASK, start = task * TASK_ROWS, count = 0, done = 0
+        cdef Index n_blocks = min(BLOCKS_PER_TASK, self.trials.n_blocks - first), block
+        cdef const uint64_t *flags = self.trials.flags + first + (
             self.trial % FLAG_PLANES * self.trials.n_blocks)
+        cdef int32_t[TASK_ROWS] listed
+        cdef double[TASK_ROWS] distances
+        cdef Index[BLOCKS_PER_TASK] ends
         cdef uint64_t bits
         cdef double total = 0
-        for block in range(first, min(first + BLOCKS_PER_TASK, self.trials.n_blocks)):
-            bits = first_bits(self.rows.n_samples - block * BLOCK)
+        for block in range(n_blocks):
+            bits = first_bits(self.rows.n_samples - start - block * BLOCK)
             if self.screened and self.trials.n_seeds:
                 bits &= flags[block]
-            total += self.fold_block(block, bits, thread) if bits else self.block_totals[block]
+            count += list_bits(bits, block * BLOCK, listed + count)
+            ends[block] = count
+        measure_rows(self.rows, start, listed, count, &self.points.table, &self.trial, 0,
+                     distances, thread)
+        for block in range(n_blocks):
+            total += self.block_totals[first + block] if ends[block] == done else self.fold_block(
+                first + block, listed + done, distances + done, ends[block] - done)
+            done = ends[block]
         (self.task_totals if self.committing else self.trial_totals)[task] = total
 
-    cdef double fold_block(self, Index block, uint64_t bits, int thread) noexcept nogil:
+    cdef double fold_block(self, Index block, const int32_t *listed, const double *distances,
+                           Index count) noexcept nogil:
         cdef Index start = block * BLOCK, size = min(BLOCK, self.rows.n_samples - start), i, r
         cdef int32_t *nearest = <int32_t *>self.trials.nearest + start
+        cdef int32_t seed = self.trials.n_seeds
         cdef double *closest = self.closest + start
-        cdef double[BLOCK] distances, copy
-        cdef int32_t[BLOCK] listed, labels
-        cdef Index count = list_bits(bits, 0, listed)
+        cdef double[BLOCK] copy
         cdef double total
-        if count * self.rows.row_cost > size * self.rows.row_cost - 16 * count:
-            # Reading the whole block is cheaper than picking rows from it.
-            for r in range(BLOCK):
-                labels[r] = self.trial
-            measure_block(self.rows, start, &self.points.table, labels, distances, thread)
-        else:
-            for i in range(min(count, 4)):
-                self.rows.announce(start + listed[i])
-            for i in range(count):
-                if i + 4 < count:
-                    self.rows.announce(start + listed[i + 4])
-                distances[listed[i]] = deciding_distance(
-                    self.rows.read(start + listed[i], 1, thread), &self.points.table, self.trial)
-        if self.trials.n_seeds == 0:
+        if seed == 0:
             for r in range(BLOCK):
                 closest[r], nearest[r] = INFINITY if r < size else 0, 0
         if not self.committing:
             closest = <double *>memcpy(copy, closest, 8 * BLOCK)
+            seed = 0
         for i in range(count):
-            r = listed[i]
-            if self.committing:
-                nearest[r] = self.trials.n_seeds if distances[r] < closest[r] else nearest[r]
-            closest[r] = min(closest[r], distances[r])
+            r = listed[i] & (BLOCK - 1)
+            nearest[r] = max(nearest[r], seed * (distances[i] < closest[r]))
+            closest[r] = min(closest[r], distances[i])
         total = block_total(self.rows, start, closest)
         if self.committing:
             self.block_totals[block] = total

@@ -1,33 +1,20 @@
-# Picking out indices: by quickselect on keys that carry them, or from masks.
+# Picking things out of arrays without branches: by mask, and by rank.
+# Outputs may be written, and inputs read, up to a vector past their end.
 
-cdef inline uint64_t sort_key(float value, uint32_t index) noexcept nogil:
-    """An integer that sorts by value, then by index. No two are equal."""
-    cdef uint32_t bits
-    memcpy(&bits, &value, 4)
-    bits ^= <uint32_t>(<int32_t>bits >> 31) | 0x80000000U
-    return <uint64_t>bits << 32 | index
+# For each mask of up to eight lanes, the lanes that it names.
+cdef int32_t[256 * LANES] LANE_ORDERS
+cdef int32_t[LANES] LANE_NUMBERS
 
 
-cdef void move_smallest_first(uint64_t *keys, Index size, Index count) noexcept nogil:
-    """Rearrange keys so that the `count` smallest come first."""
-    cdef Index i, below
-    cdef uint64_t a, b, c, pivot, key
-    while 0 < count < size:
-        a, b, c = keys[size // 4], keys[size // 2], keys[size - 1 - size // 4]
-        # Never the least key, so that both sides of the split are smaller than the whole.
-        pivot = max(a, b) if b == c else max(min(a, b), min(max(a, b), c))
-        below = 0
-        for i in range(size):
-            key = keys[i]
-            keys[i] = keys[below]
-            keys[below] = key
-            below += key < pivot
-        if count <= below:
-            size = below
-        else:
-            keys += below
-            size -= below
-            count -= below
+cdef void fill_lane_tables() noexcept:
+    cdef Index bits, i
+    for i in range(LANES):
+        LANE_NUMBERS[i] = i
+    for bits in range(min(256, ALL_LANES + 1)):
+        list_bits(bits, 0, LANE_ORDERS + bits * LANES)
+
+
+fill_lane_tables()
 
 
 cdef inline uint64_t first_bits(Index count) noexcept nogil:
@@ -44,18 +31,87 @@ cdef inline Index list_bits(uint64_t bits, int32_t first, int32_t *out) noexcept
     return count
 
 
+cdef inline Index keep_lanes(vint values, uint64_t bits, int32_t *out) noexcept nogil:
+    store_i(out, compress(values, bits, LANE_ORDERS))
+    return count_bits(bits)
+
+
+cdef inline Index list_lanes(uint64_t bits, int32_t first, int32_t *out) noexcept nogil:
+    """Like list_bits for one vector's mask, at a fixed cost."""
+    return keep_lanes(splat_i(first) + load_i(LANE_NUMBERS), bits, out)
+
+
 cdef Index list_differences(const int32_t *a, const int32_t *b, Index size,
                             int32_t *out) noexcept nogil:
-    cdef Index count = 0, start = 0, i
-    cdef uint64_t same
-    while start + BLOCK <= size:
-        same = 0
-        for i from 0 <= i < BLOCK by LANES:
-            same |= mask_bits(equal_i(load_i(a + start + i), load_i(b + start + i))) << i
-        count += list_bits(~same, start, out + count)
-        start += BLOCK
-    for i in range(start, size):
-        if a[i] != b[i]:
-            out[count] = i
-            count += 1
+    cdef Index count = 0, whole = size // LANES * LANES, i
+    for i from 0 <= i < whole by LANES:
+        count += list_lanes(
+            mask_bits(equal_i(load_i(a + i), load_i(b + i))) ^ ALL_LANES, i, out + count)
+    for i in range(whole, size):
+        out[count] = i
+        count += a[i] != b[i]
     return count
+
+
+cdef struct Keyed:
+    float *keys
+    int32_t *items
+
+
+cdef inline Keyed after(Keyed entries, Index count) noexcept nogil:
+    return Keyed(entries.keys + count, entries.items + count)
+
+
+cdef Keyed keyed_in(void *memory, Index size) noexcept nogil:
+    """Lay a list over keyed_bytes(size) bytes."""
+    return Keyed(<float *>memory, <int32_t *>memory + size + LANES)
+
+
+cdef inline Index keyed_bytes(Index size) noexcept nogil:
+    return 8 * (size + LANES)
+
+
+cdef inline Index partition(Keyed entries, Index size, float pivot, bint inclusive,
+                            Keyed spare) noexcept nogil:
+    """Move the items below the pivot to the front, and count them."""
+    cdef Index n_low = 0, n_high = 0, i
+    cdef uint64_t low, present = ALL_LANES
+    cdef vfloat keys
+    cdef vint items
+    # The last vector spills into what follows the list, which is put back afterwards.
+    cdef vfloat following_keys = load(entries.keys + size)
+    cdef vint following_items = load_i(entries.items + size)
+    for i from 0 <= i < size by LANES:
+        keys, items = load(entries.keys + i), load_i(entries.items + i)
+        if i + LANES > size:
+            present = first_bits(size - i)
+        low = present & (
+            not_beyond(keys, splat(pivot)) if inclusive else mask_bits(less(keys, splat(pivot))))
+        keep_lanes(bits_of(keys), low, <int32_t *>entries.keys + n_low)
+        n_low += keep_lanes(items, low, entries.items + n_low)
+        keep_lanes(bits_of(keys), low ^ present, <int32_t *>spare.keys + n_high)
+        n_high += keep_lanes(items, low ^ present, spare.items + n_high)
+    for i from 0 <= i < n_high by LANES:
+        store(entries.keys + n_low + i, load(spare.keys + i))
+        store_i(entries.items + n_low + i, load_i(spare.items + i))
+    store(entries.keys + size, following_keys)
+    store_i(entries.items + size, following_items)
+    return n_low
+
+
+cdef void move_smallest_first(Keyed entries, Index size, Index count, Keyed spare) noexcept nogil:
+    """Quickselect: rearrange a list so that the `count` items of least key come first."""
+    cdef Index n_low
+    cdef float a, b, pivot
+    while 0 < count < size:
+        a, b = entries.keys[size // 4], entries.keys[size // 2]
+        pivot = max(min(a, b), min(max(a, b), entries.keys[size - 1 - size // 4]))
+        n_low = partition(entries, size, pivot, False, spare)
+        if n_low == 0:
+            n_low = partition(entries, size, pivot, True, spare)
+            if count <= n_low:
+                return
+        if count <= n_low:
+            size = n_low
+        else:
+            entries, size, count = after(entries, n_low), size - n_low, count - n_low

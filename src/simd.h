@@ -47,6 +47,17 @@ PRIMITIVE vdouble clear_lowest_bit(vdouble a) { return (vdouble)((vlong)a & ((vl
 PRIMITIVE vfloat to_float(vint a) { return __builtin_convertvector(a, vfloat); }
 PRIMITIVE int lowest_bit(uint64_t bits) { return __builtin_ctzll(bits); }
 PRIMITIVE void prefetch(const void *p) { __builtin_prefetch(p); }
+PRIMITIVE vint bits_of(vfloat a) { return (vint)a; }
+PRIMITIVE vfloat from_bits(vint a) { return (vfloat)a; }
+PRIMITIVE int count_bits(uint64_t bits) { return __builtin_popcountll(bits); }
+
+/* compress packs the lanes named by `bits` to the front; `orders` lists them for each mask.
+ * look_up indexes eight floats by the low three bits. load_first_d takes fewer than all lanes. */
+#if VECTOR_BYTES == 16
+PRIMITIVE vint compress(vint a, uint64_t bits, const int32_t *orders) { orders += 4 * bits; return (vint){a[orders[0]], a[orders[1]], a[orders[2]], a[orders[3]]}; }
+PRIMITIVE vfloat look_up(const float *table, vint i) { i &= 7; return (vfloat){table[i[0]], table[i[1]], table[i[2]], table[i[3]]}; }
+PRIMITIVE vdouble load_first_d(const double *p, int count) { return (vdouble){p[0], 0}; }
+#endif
 
 /* minimum and maximum give their second argument when either is NaN. */
 #if defined(__x86_64__)
@@ -58,6 +69,9 @@ typedef __m512i native_int;
 PRIMITIVE uint64_t mask_bits(vint mask) { return _mm512_movepi32_mask((__m512i)mask); }
 PRIMITIVE vint add_pair_products(vint sum, vint a, vint b) { return (vint)_mm512_dpwssd_epi32((__m512i)sum, (__m512i)a, (__m512i)b); }
 PRIMITIVE float least_lane(vfloat a) { return _mm512_reduce_min_ps(a); }
+PRIMITIVE vint compress(vint a, uint64_t bits, const int32_t *orders) { return (vint)_mm512_maskz_compress_epi32(bits, (__m512i)a); }
+PRIMITIVE vfloat look_up(const float *table, vint i) { return _mm512_permutexvar_ps((__m512i)(i & 7), load(table)); }
+PRIMITIVE vdouble load_first_d(const double *p, int count) { return _mm512_maskz_loadu_pd((1 << count) - 1, p); }
 #else
 PRIMITIVE __m128 fold_halves(__m128 a) { return _mm_min_ps(a, _mm_movehl_ps(a, a)); }
 PRIMITIVE float fold_pair(__m128 a) { return _mm_min_ss(a, _mm_shuffle_ps(a, a, 1))[0]; }
@@ -65,15 +79,17 @@ PRIMITIVE float fold_pair(__m128 a) { return _mm_min_ss(a, _mm_shuffle_ps(a, a, 
 #define X86(name) _mm256_##name
 typedef __m256i native_int;
 PRIMITIVE float least_lane(vfloat a) { return fold_pair(fold_halves(_mm_min_ps(_mm256_castps256_ps128(a), _mm256_extractf128_ps(a, 1)))); }
+PRIMITIVE vint compress(vint a, uint64_t bits, const int32_t *orders) { return (vint)_mm256_permutevar8x32_epi32((__m256i)a, (__m256i)load_i(orders + 8 * bits)); }
+PRIMITIVE vfloat look_up(const float *table, vint i) { return _mm256_permutevar8x32_ps(load(table), (__m256i)i); }
+PRIMITIVE vdouble load_first_d(const double *p, int count) { return _mm256_maskload_pd(p, (__m256i)((vlong){0, 1, 2, 3} < count)); }
+/* As asm, because GCC otherwise regroups the sums and copies or spills them. */
+PRIMITIVE vint add_pair_products(vint sum, vint a, vint b) { __asm__("vpaddd %1, %0, %0" : "+x"(sum) : "x"(_mm256_madd_epi16((__m256i)a, (__m256i)b))); return sum; }
 #else
 #define X86(name) _mm_##name
-typedef __m128i native_int;
 PRIMITIVE float least_lane(vfloat a) { return fold_pair(fold_halves(a)); }
+PRIMITIVE vint add_pair_products(vint sum, vint a, vint b) { return sum + (vint)_mm_madd_epi16((__m128i)a, (__m128i)b); }
 #endif
 PRIMITIVE uint64_t mask_bits(vint mask) { return (unsigned)X86(movemask_ps)((vfloat)mask); }
-/* The empty asm keeps the compiler from regrouping the sums, which spills them. */
-PRIMITIVE vint pinned(vint a) { __asm__("" : "+x"(a)); return a; }
-PRIMITIVE vint add_pair_products(vint sum, vint a, vint b) { return pinned(sum + (vint)X86(madd_epi16)((native_int)a, (native_int)b)); }
 #endif
 
 PRIMITIVE vfloat minimum(vfloat a, vfloat b) { return X86(min_ps)(a, b); }

@@ -45,28 +45,37 @@ cdef inline void add_value(double *limbs, Index stride, const Grid *grid, Index 
     limbs[(n_limbs - 1) * stride] += value
 
 
-cdef inline void add_row(double *limbs, Index d, const Grid *grid, Index n_limbs, Row row,
-                         double sign) noexcept nogil:
-    cdef vdouble rest, piece, cutter
-    cdef Index j = 0, limb
-    cdef double *target
-    if row.columns != NULL:
-        for j in range(row.size):
-            add_value(limbs + row.columns[j], d, grid, n_limbs, sign * row.values[j])
-        return
-    while j + DOUBLE_LANES <= d:
-        rest = splat_d(sign) * load_d(row.values + j)
-        target = limbs + j
-        for limb in range(n_limbs - 1):
+cdef inline void move_vector(vdouble rest, double *source, double *target, Index stride,
+                             const Grid *grid, Index n_limbs) noexcept nogil:
+    cdef vdouble piece, cutter
+    cdef Index limb
+    for limb in range(n_limbs):
+        piece = rest
+        if limb < n_limbs - 1:
             cutter = splat_d(grid.cutters[limb])
             piece = (rest + cutter) - cutter
-            store_d(target, load_d(target) + piece)
             rest = rest - piece
-            target += d
-        store_d(target, load_d(target) + rest)
-        j += DOUBLE_LANES
-    for limb in range(d & (DOUBLE_LANES - 1)):
-        add_value(limbs + j + limb, d, grid, n_limbs, sign * row.values[j + limb])
+        store_d(target + limb * stride, load_d(target + limb * stride) + piece)
+        if source != NULL:
+            store_d(source + limb * stride, load_d(source + limb * stride) - piece)
+
+
+cdef inline void move_row(Row row, double factor, double *source, double *target, Index stride,
+                          const Grid *grid, Index n_limbs) noexcept nogil:
+    """Add a multiple of a row to the target's limbs, and take it from the source's, if any."""
+    cdef Index whole = row.size & -DOUBLE_LANES, j
+    if row.columns != NULL:
+        for j in range(row.size):
+            add_value(target + row.columns[j], stride, grid, n_limbs, factor * row.values[j])
+        for j in range(row.size if source != NULL else 0):
+            add_value(source + row.columns[j], stride, grid, n_limbs, -factor * row.values[j])
+        return
+    for j from 0 <= j < whole by DOUBLE_LANES:
+        move_vector(splat_d(factor) * load_d(row.values + j), source + j if source else NULL,
+                    target + j, stride, grid, n_limbs)
+    if whole < row.size:
+        move_vector(splat_d(factor) * load_first_d(row.values + whole, row.size - whole),
+                    source + whole if source else NULL, target + whole, stride, grid, n_limbs)
 
 
 cdef inline Wide limb_total(const double *limbs, Index stride, Index n_limbs) noexcept nogil:
@@ -90,7 +99,7 @@ cdef class Sums:
     cdef readonly cnp.ndarray counted  # the cluster whose sum holds each row, or -1
     cdef readonly cnp.ndarray weights  # of each cluster, as of the last call of `means`
     cdef Rows rows
-    cdef Index n_clusters, record_size, n_copies, n_owners
+    cdef Index n_clusters, stride, record_size, n_copies, n_owners
     cdef Grid grid, weight_grid
     # A cluster's record is its limbs of sums, its limbs of weight and a flag for "changed".
     # Copy 0 holds the totals; other threads' copies hold changes that are not yet merged.
@@ -107,14 +116,16 @@ cdef class Sums:
         self.rows, self.n_clusters, self.arena = rows, n_clusters, Arena()
         lay_grid(&self.grid, survey.values, survey.weights, rows.n_samples)
         lay_grid(&self.weight_grid, BitRange(1, 1), survey.weights, rows.n_samples)
-        self.record_size = self.grid.n_limbs * d + self.weight_grid.n_limbs + 1
+        self.stride = round_up(d, DOUBLE_LANES)
+        self.record_size = round_up(
+            self.grid.n_limbs * self.stride + self.weight_grid.n_limbs + 1, DOUBLE_LANES)
         size = round_up(8 * self.record_size * n_clusters, CACHE_LINE) + CACHE_LINE
         private = size * (rows.n_threads - 1) <= PRIVATE_SUMS_BYTES and (
             rows.n_samples > 16 * n_clusters)
         self.n_copies = rows.n_threads if private else 1
         self.n_owners = 1 if private else rows.n_threads
         self.copies = PerThread(<char *>self.arena.take_zeros(self.n_copies * size), size)
-        self.scratch = self.arena.take_each(rows.n_threads, 8 * d)
+        self.scratch = self.arena.take_each(rows.n_threads, 8 * self.stride)
         self.n_moved = self.arena.take_each(rows.n_threads, sizeof(Index))
         self.counted = new_vector(rows.n_samples, cnp.NPY_INT32)
         memset(self.counted.data, -1, 4 * rows.n_samples)
@@ -140,9 +151,8 @@ cdef class Sums:
     def transfer(self, Index i, int32_t cluster):
         """Count one row in another cluster until the next recount."""
         cdef int32_t *counted = <int32_t *>self.counted.data
-        cdef Row row = self.rows.read(i, 1, 0)
-        self.add(self.record(0, counted[i]), row, -self.rows.weight(i), 0)
-        self.add(self.record(0, cluster), row, self.rows.weight(i), 0)
+        self.move(self.rows.read(i, 1, 0), self.rows.weight(i), self.record(0, counted[i]),
+                  self.record(0, cluster), self.grid.n_limbs, 0)
         counted[i] = cluster
 
     def means(self):
@@ -166,9 +176,9 @@ cdef class Sums:
     cdef void recount_span(self, Index start, Index size, Index owner, int thread) noexcept nogil:
         cdef const int32_t *labels = self.labels + start
         cdef int32_t *counted = <int32_t *>self.counted.data + start
-        cdef int32_t[TASK_ROWS] moved
+        cdef int32_t[TASK_ROWS + LANES] moved
         cdef Index n_moved = list_differences(labels, counted, size, moved), i = 0, count, r
-        cdef Index copy = thread if self.n_copies > 1 else 0
+        cdef Index n_limbs = self.grid.n_limbs
         cdef Row row
         if owner == 0:
             (<Index *>part_of(self.n_moved, thread))[0] += n_moved
@@ -178,57 +188,72 @@ cdef class Sums:
                 i += self.owns(owner, labels[moved[r]]) or self.owns(owner, counted[moved[r]])
             n_moved, i = i, 0
         while i < n_moved:
-            count = min(self.rows.per_read, size - i) if n_moved == size else 1
-            if count == 1 and i + 4 < n_moved:
-                self.rows.announce(start + moved[i + 4])
-            row = self.rows.read(start + moved[i], count, thread)
-            for r in range(moved[i], moved[i] + count):
-                if self.owns(owner, counted[r]):
-                    self.add(self.record(copy, counted[r]), row, -self.rows.weight(start + r),
-                             thread)
-                if self.owns(owner, labels[r]):
-                    self.add(self.record(copy, labels[r]), row, self.rows.weight(start + r), thread)
-                row.values += row.size
+            count = min(self.rows.per_read, n_moved - i)
+            row = self.rows.gather(start, moved + i, count, thread)
+            # Constant limb counts unroll.
+            if n_limbs == 1:
+                self.move_rows(row, start, moved + i, count, owner, 1, thread)
+            elif n_limbs == 2:
+                self.move_rows(row, start, moved + i, count, owner, 2, thread)
+            elif n_limbs == 3:
+                self.move_rows(row, start, moved + i, count, owner, 3, thread)
+            else:
+                self.move_rows(row, start, moved + i, count, owner, n_limbs, thread)
             i += count
-        if self.n_owners == 1 and n_moved:
-            memcpy(counted, labels, 4 * size)
 
     cdef inline bint owns(self, Index owner, int32_t cluster) noexcept nogil:
-        return cluster >= 0 and (self.n_owners == 1 or cluster % <int32_t>self.n_owners == owner)
+        return cluster >= 0 and cluster % <int32_t>self.n_owners == owner
 
-    cdef inline void add(self, double *record, Row row, double weight, int thread) noexcept nogil:
-        cdef Index d = self.rows.n_features, n_limbs = self.grid.n_limbs
-        record[self.record_size - 1] = 1
-        if self.rows.weights != NULL:
-            self.add_weighted(record, row, weight, thread)
-            return
-        record[n_limbs * d] += weight
-        # Constant limb counts unroll.
-        if n_limbs == 1:
-            add_row(record, d, &self.grid, 1, row, weight)
-        elif n_limbs == 2:
-            add_row(record, d, &self.grid, 2, row, weight)
-        elif n_limbs == 3:
-            add_row(record, d, &self.grid, 3, row, weight)
-        else:
-            add_row(record, d, &self.grid, n_limbs, row, weight)
+    cdef inline void move_rows(self, Row row, Index start, const int32_t *listed, Index count,
+                               Index owner, Index n_limbs, int thread) noexcept nogil:
+        cdef double *records = self.record(thread if self.n_copies > 1 else 0, 0)
+        cdef int32_t *counted = <int32_t *>self.counted.data
+        cdef Index size = self.record_size, r, i
+        cdef double *source
+        cdef double *target
+        cdef double weight
+        for r in range(count):
+            i = start + listed[r]
+            source = records + counted[i] * size if counted[i] >= 0 else NULL
+            target, weight = records + self.labels[i] * size, self.rows.weight(i)
+            if self.n_owners == 1:
+                counted[i] = self.labels[i]
+            elif not self.owns(owner, self.labels[i]):
+                source, target, weight = NULL, source, -weight
+            elif not self.owns(owner, counted[i]):
+                source = NULL
+            self.move(row, weight, source, target, n_limbs, thread)
+            row.values += row.size
 
-    cdef void add_weighted(self, double *record, Row row, double weight, int thread) noexcept nogil:
-        """Add the rounded products and then what rounding lost, so weights equal repeats."""
-        cdef Index d = self.rows.n_features, n_limbs = self.grid.n_limbs, j
-        cdef double *errors = <double *>part_of(self.scratch, thread)
+    cdef inline void move(self, Row row, double weight, double *source, double *target,
+                          Index n_limbs, int thread) noexcept nogil:
+        cdef Index stride = self.stride, flag = self.record_size - 1
         if weight == 0:
             return
-        add_value(record + n_limbs * d, 1, &self.weight_grid, self.weight_grid.n_limbs, weight)
-        add_row(record, d, &self.grid, n_limbs, row, weight)
-        if n_limbs > 1:
-            for j in range(row.size):
-                errors[j] = fma(weight, row.values[j], -(weight * row.values[j]))
-            add_row(record, d, &self.grid, n_limbs, Row(errors, row.columns, row.size), 1)
+        move_row(row, weight, source, target, stride, &self.grid, n_limbs)
+        target[flag] = 1
+        add_value(target + n_limbs * stride, 1, &self.weight_grid, self.weight_grid.n_limbs, weight)
+        if source != NULL:
+            source[flag] = 1
+            add_value(
+                source + n_limbs * stride, 1, &self.weight_grid, self.weight_grid.n_limbs, -weight)
+        if n_limbs > 1 and self.rows.weights != NULL:
+            self.move_rounding(row, weight, source, target, thread)
+
+    cdef void move_rounding(self, Row row, double weight, double *source, double *target,
+                            int thread) noexcept nogil:
+        """Move what rounding took from the weighted values, so that weights equal repeats."""
+        cdef double *lost = <double *>part_of(self.scratch, thread)
+        cdef Index j
+        for j in range(row.size):
+            lost[j] = fma(weight, row.values[j], -(weight * row.values[j]))
+        move_row(Row(lost, row.columns, row.size), 1, source, target, self.stride, &self.grid,
+                 self.grid.n_limbs)
 
     cdef void settle(self, Index cluster, int thread) noexcept nogil:
         """Merge the copies of one cluster's record, and divide if it has changed."""
         cdef Index d = self.rows.n_features, n_limbs = self.grid.n_limbs, copy, j
+        cdef Index stride = self.stride
         cdef double *total = self.record(0, cluster)
         cdef double *changes
         cdef double *mean = <double *>part_of(self.scratch, thread)
@@ -242,18 +267,18 @@ cdef class Sums:
         if not total[self.record_size - 1]:
             return
         total[self.record_size - 1] = 0
-        weight = limb_total(total + n_limbs * d, 1, self.weight_grid.n_limbs)
+        weight = limb_total(total + n_limbs * stride, 1, self.weight_grid.n_limbs)
         (<double *>self.weights.data)[cluster] = weight.high
         if weight.high == 0:
             weight.high = 1
         if n_limbs == 1:
-            divide_limbs(total, d, 1, weight, mean)
+            divide_limbs(total, stride, 1, weight, mean)
         elif n_limbs == 2:
-            divide_limbs(total, d, 2, weight, mean)
+            divide_limbs(total, stride, 2, weight, mean)
         elif n_limbs == 3:
-            divide_limbs(total, d, 3, weight, mean)
+            divide_limbs(total, stride, 3, weight, mean)
         else:
-            divide_limbs(total, d, n_limbs, weight, mean)
+            divide_limbs(total, stride, n_limbs, weight, mean)
         if self.rows.cosine:
             scale_to_unit(mean, mean, d)
         if self.single:
