@@ -15,6 +15,8 @@ from suites import MODULES, OURS, SUITES
 from timing import best_time, in_own_process
 from workloads import CACHE, load
 
+import kmeans_core
+
 # float32 peers mislabel near ties, so their runs from a shared start drift a little from ours.
 SHARED_START_TOLERANCE = 0.01
 
@@ -32,8 +34,6 @@ def time_suite(name, library, chosen, folder):
 
 
 def mean_inertia(X, result, metric):
-    import kmeans_core
-
     sets = result if isinstance(result, list) else [result]
     if not isinstance(sets[0], np.ndarray):
         return None
@@ -50,7 +50,9 @@ def available(suite, folder):
 
 
 def interpreters(suite, options):
-    for library in options.only or (OURS, *suite.peers):
+    for library in (OURS, *suite.peers):
+        if options.only and library not in options.only:
+            continue
         if library == "scikit-learn-1.8":
             if options.old_python:
                 yield library, options.old_python

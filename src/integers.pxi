@@ -21,6 +21,18 @@ cdef float CANCELLATION = 2.0 ** -19
 cdef struct Quantized:
     float step
     float square  # the squared norm of the stored vector
+    # How it narrows to bytes, once that has been worked out; the multiplier is 0 until then.
+    int16_t multiplier
+    uint16_t residual
+
+
+cdef inline float norm_of(Quantized row) noexcept nogil:
+    return row.step * INTEGER_NORM if row.step else INFINITY
+
+
+cdef inline float base_value(Quantized row) noexcept nogil:
+    """|x|**2, lowered so that cancellation can only make a centre look nearer."""
+    return row.square * (1 - CANCELLATION)
 
 
 cdef inline Index padded_width(Index d) noexcept nogil:
@@ -43,14 +55,14 @@ cdef Quantized quantize(Frame frame, const double *x, float largest_square, floa
     norm = lane_sum(even + odd)
     if not norm < largest_square:
         memset(out, 0, 2 * width)
-        return Quantized(0, INFINITY)
+        return Quantized(0, INFINITY, 0, 0)
     step = max(sqrtf(norm), SMALLEST_NORM) / INTEGER_NORM
     inverse = 1 / step
     for j in range(width):
         out[j] = <int16_t><int32_t>((scratch[j] * inverse + ROUNDER) - ROUNDER)
     for j in range(width):
         square += <int32_t>out[j] * out[j]
-    return Quantized(step, <float>(<double>step * step * square))
+    return Quantized(step, <float>(<double>step * step * square), 0, 0)
 
 
 cdef inline void integer_tile(const int32_t **rows, const int32_t **upcoming, Index n_rows,
@@ -67,23 +79,27 @@ cdef inline void integer_tile(const int32_t **rows, const int32_t **upcoming, In
         for r in range(n_rows):
             prefetch(upcoming[r] + line)
         for j in range(PAIRS_PER_LINE):
-            add_pair(rows, n_rows, panel, n_vectors, line + j, dots)
+            add_column(rows, n_rows, panel, n_vectors, line + j, False, dots)
     for r in range(n_rows):
         prefetch(upcoming[r] + n_pairs - 1)
     for j in range(whole, n_pairs):
-        add_pair(rows, n_rows, panel, n_vectors, j, dots)
+        add_column(rows, n_rows, panel, n_vectors, j, False, dots)
 
 
-cdef inline void add_pair(const int32_t **rows, Index n_rows, const int32_t *panel,
-                          Index n_vectors, Index j, vint *dots) noexcept nogil:
+cdef inline void add_column(const int32_t **rows, Index n_rows, const int32_t *panel,
+                            Index n_vectors, Index j, bint of_bytes, vint *sums) noexcept nogil:
+    """Add the products of the j-th 32 bits of each row and each centre."""
     cdef vint[PANEL_VECTORS] centers
-    cdef Index r, v
+    cdef Index r, v, i
     for v in range(n_vectors):
         centers[v] = load_i(panel + (j * n_vectors + v) * LANES)
     for r in range(n_rows):
         for v in range(n_vectors):
-            dots[r * n_vectors + v] = add_pair_products(
-                dots[r * n_vectors + v], splat_i(rows[r][j]), centers[v])
+            i = r * n_vectors + v
+            if of_bytes:
+                sums[i] = add_quad_products(sums[i], splat_i(rows[r][j]), centers[v])
+            else:
+                sums[i] = add_pair_products(sums[i], splat_i(rows[r][j]), centers[v])
 
 
 @cython.final
@@ -110,7 +126,8 @@ cdef class IntegerPanels:
         for slot in range(n_slots):
             self.squares[slot] = NO_CENTER
 
-    cdef void put(self, Index slot, const double *center, int thread) noexcept nogil:
+    cdef Quantized put(self, Index slot, const double *center, int thread) noexcept nogil:
+        """Store a centre, and leave its integers in this thread's part of `integers`."""
         cdef int16_t *integers = <int16_t *>part_of(self.integers, thread)
         cdef int32_t *out = self.panel(slot // self.width) + slot % self.width
         cdef Quantized stored = quantize(self.frame, center, LARGEST_CENTER_SQUARE,
@@ -121,6 +138,7 @@ cdef class IntegerPanels:
         self.steps[slot] = -2 * stored.step
         # A centre out of range appears nearer than it is, and still too far to be trusted.
         self.squares[slot] = stored.square if stored.step else LARGEST_CENTER_SQUARE / 4
+        return stored
 
     cdef inline int32_t *panel(self, Index p) noexcept nogil:
         return self.pairs + p * self.n_pairs * self.width

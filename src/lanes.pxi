@@ -199,6 +199,7 @@ cdef class LaneScreen(Screen):
             if stale:
                 self.pack(start, stop, segment.leaves, thread)
             for first from 0 <= first < segment.size by LEAF:
+                prefetch_range(segment.leaves + (first + 2 * LEAF) * self.d, 4 * self.d * LEAF)
                 self.label_leaf(&segment, first, self.everyone, self.n_clusters, thread)
             return
         segment.order = <uint16_t *>part_of(self.order, slot)
@@ -264,6 +265,12 @@ cdef class LaneScreen(Screen):
         cdef int32_t *owners = segment.owners + place * LANES
         cdef const float *boxes = segment.families + place * 2 * d * LANES
         cdef float *scratch = <float *>part_of(self.box_scratch, thread)
+        for box in range(LANES if level == 0 else 0):
+            first = (family * LANES + box) * LEAF
+            if owners[box] < 0:  # it had to be read last time, so start fetching it
+                prefetch_range(segment.leaves + first * d, 4 * d * LEAF)
+                prefetch_range(segment.held + first, 4 * LEAF)
+                prefetch(segment.order + first)
         # Constant widths unroll.
         if d == 2:
             filter_family(boxes, 2, self.placed, candidates, count, &self.margins, scratch, survives)

@@ -12,6 +12,12 @@ cdef inline Index round_up(Index a, Index multiple) noexcept nogil:
     return ceil_div(a, multiple) * multiple
 
 
+cdef inline void prefetch_range(const void *first, Index n_bytes) noexcept nogil:
+    cdef Index offset
+    for offset from 0 <= offset < n_bytes by CACHE_LINE:
+        prefetch(<const char *>first + offset)
+
+
 cdef cnp.ndarray new_vector(cnp.npy_intp size, int typenum):
     return cnp.PyArray_EMPTY(1, &size, typenum, 0)
 

@@ -215,8 +215,7 @@ cdef class DenseRows(Rows):
             for r in range(count):
                 sources[r] = self.data + self.row_bytes * self.stored_row(
                     start + (r if listed == NULL else listed[r]))
-                for j from 0 <= j < (d * self.itemsize if self.column_step == 1 else 1) by CACHE_LINE:
-                    prefetch(sources[r] + j)
+                prefetch_range(sources[r], d * self.itemsize if self.column_step == 1 else 1)
             if self.column_step != 1:
                 for r in range(count):
                     widen(sources[r], self.itemsize, self.column_step, out + r * d, 1, d)

@@ -13,6 +13,7 @@ cdef struct Trials:
     const int32_t *nearest  # per row: its seed
     const cnp.npy_intp *seeds
     Index n_seeds
+    Index n_clusters
     uint64_t *flags  # [plane, block]: the rows to which a trial may be the nearest centre
     Index n_blocks
 

@@ -55,8 +55,8 @@ cdef class Seeder:
         self.trials = Trials(
             n_trials, <float *>arena.take(4 * n_blocks * BLOCK),
             <float *>arena.take(4 * n_blocks * BLOCK), <int32_t *>arena.take(4 * n_blocks * BLOCK),
-            self.seeds, 0, <uint64_t *>arena.take(8 * n_blocks * min(n_trials, FLAG_PLANES)),
-            n_blocks)
+            self.seeds, 0, n_clusters,
+            <uint64_t *>arena.take(8 * n_blocks * min(n_trials, FLAG_PLANES)), n_blocks)
         self.points = Centers(self.rows.dense([first]), self.rows)
         self.commit(0, first)
 

@@ -20,6 +20,8 @@ typedef float vfloat VECTOR;
 typedef double vdouble VECTOR;
 typedef int32_t vint VECTOR;
 typedef int64_t vlong VECTOR;
+typedef int16_t vshort VECTOR;
+typedef uint16_t vushort VECTOR;
 
 #define PRIMITIVE static inline __attribute__((always_inline))
 
@@ -68,6 +70,9 @@ PRIMITIVE vdouble load_first_d(const double *p, int count) { return (vdouble){p[
 typedef __m512i native_int;
 PRIMITIVE uint64_t mask_bits(vint mask) { return _mm512_movepi32_mask((__m512i)mask); }
 PRIMITIVE vint add_pair_products(vint sum, vint a, vint b) { return (vint)_mm512_dpwssd_epi32((__m512i)sum, (__m512i)a, (__m512i)b); }
+PRIMITIVE vint add_quad_products(vint sum, vint a, vint b) { return (vint)_mm512_dpbusd_epi32((__m512i)sum, (__m512i)a, (__m512i)b); }
+#define EVEN_LANES ((vint){0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30})
+PRIMITIVE vfloat pair_minima(vfloat a, vfloat b) { return _mm512_min_ps(_mm512_permutex2var_ps(a, (__m512i)EVEN_LANES, b), _mm512_permutex2var_ps(a, (__m512i)(EVEN_LANES + 1), b)); }
 PRIMITIVE float least_lane(vfloat a) { return _mm512_reduce_min_ps(a); }
 PRIMITIVE vint compress(vint a, uint64_t bits, const int32_t *orders) { return (vint)_mm512_maskz_compress_epi32(bits, (__m512i)a); }
 PRIMITIVE vfloat look_up(const float *table, vint i) { return _mm512_permutexvar_ps((__m512i)(i & 7), load(table)); }
@@ -78,14 +83,17 @@ PRIMITIVE float fold_pair(__m128 a) { return _mm_min_ss(a, _mm_shuffle_ps(a, a, 
 #if VECTOR_BYTES == 32
 #define X86(name) _mm256_##name
 typedef __m256i native_int;
+PRIMITIVE vfloat pair_minima(vfloat a, vfloat b) { return (vfloat)_mm256_permute4x64_pd((__m256d)_mm256_min_ps(_mm256_shuffle_ps(a, b, 0x88), _mm256_shuffle_ps(a, b, 0xdd)), 0xd8); }
 PRIMITIVE float least_lane(vfloat a) { return fold_pair(fold_halves(_mm_min_ps(_mm256_castps256_ps128(a), _mm256_extractf128_ps(a, 1)))); }
 PRIMITIVE vint compress(vint a, uint64_t bits, const int32_t *orders) { return (vint)_mm256_permutevar8x32_epi32((__m256i)a, (__m256i)load_i(orders + 8 * bits)); }
 PRIMITIVE vfloat look_up(const float *table, vint i) { return _mm256_permutevar8x32_ps(load(table), (__m256i)i); }
 PRIMITIVE vdouble load_first_d(const double *p, int count) { return _mm256_maskload_pd(p, (__m256i)((vlong){0, 1, 2, 3} < count)); }
 /* As asm, because GCC otherwise regroups the sums and copies or spills them. */
 PRIMITIVE vint add_pair_products(vint sum, vint a, vint b) { __asm__("vpaddd %1, %0, %0" : "+x"(sum) : "x"(_mm256_madd_epi16((__m256i)a, (__m256i)b))); return sum; }
+PRIMITIVE vint add_quad_products(vint sum, vint a, vint b) { __asm__("vpaddw %1, %0, %0" : "+x"(sum) : "x"(_mm256_maddubs_epi16((__m256i)a, (__m256i)b))); return sum; }
 #else
 #define X86(name) _mm_##name
+PRIMITIVE vfloat pair_minima(vfloat a, vfloat b) { return _mm_min_ps(_mm_shuffle_ps(a, b, 0x88), _mm_shuffle_ps(a, b, 0xdd)); }
 PRIMITIVE float least_lane(vfloat a) { return fold_pair(fold_halves(a)); }
 PRIMITIVE vint add_pair_products(vint sum, vint a, vint b) { return sum + (vint)_mm_madd_epi16((__m128i)a, (__m128i)b); }
 #endif
@@ -120,6 +128,7 @@ PRIMITIVE int cpu_has_avx512(void) { return CPU_HAS("avx512bw") && CPU_HAS("avx5
 
 PRIMITIVE uint64_t mask_bits(vint mask) { return vaddvq_s32(mask & (vint){1, 2, 4, 8}); }
 PRIMITIVE vint add_pair_products(vint sum, vint a, vint b) { return sum + vpaddq_s32(vmull_s16(vget_low_s16((int16x8_t)a), vget_low_s16((int16x8_t)b)), vmull_high_s16((int16x8_t)a, (int16x8_t)b)); }
+PRIMITIVE vfloat pair_minima(vfloat a, vfloat b) { return vpminq_f32(a, b); }
 PRIMITIVE float least_lane(vfloat a) { return vminvq_f32(a); }
 PRIMITIVE vfloat minimum(vfloat a, vfloat b) { return pick(a < b, a, b); }
 PRIMITIVE vfloat maximum(vfloat a, vfloat b) { return pick(a > b, a, b); }
@@ -135,6 +144,20 @@ PRIMITIVE int cpu_has_avx512(void) { return 0; }
 
 #else
 #error "kmeans_core has vector primitives for x86-64 and AArch64 only"
+#endif
+
+/* add_quad_products adds four products of unsigned and signed bytes to each lane. AVX2 keeps
+ * them as two wrapping 16-bit sums, of the first pair and of the second, until they are joined. */
+enum { FAST_BYTES = VECTOR_BYTES > 16 };
+#if VECTOR_BYTES == 32
+PRIMITIVE vint negate_quad_sums(vint a) { return (vint)-(vushort)a; }
+PRIMITIVE vint join_quad_sums(vint total, vint a) { return add_pair_products(total, a, splat_i(0x10001)); }
+#else
+PRIMITIVE vint negate_quad_sums(vint a) { return -a; }
+PRIMITIVE vint join_quad_sums(vint total, vint a) { return total + a; }
+#endif
+#if VECTOR_BYTES == 16
+PRIMITIVE vint add_quad_products(vint sum, vint a, vint b) { return add_pair_products(add_pair_products(sum, a & 0xff00ff, (vint)((vshort)((vushort)b << 8) >> 8)), (vint)((vushort)a >> 8), (vint)((vshort)b >> 8)); }
 #endif
 
 #ifdef _OPENMP

@@ -6,6 +6,7 @@ cdef extern from "simd.h" nogil:
         VECTOR_BYTES
         LANES
         DOUBLE_LANES
+        FAST_BYTES
         HAS_OPENMP
 
     ctypedef float vfloat
@@ -44,6 +45,10 @@ cdef extern from "simd.h" nogil:
     vfloat multiply_add(vfloat a, vfloat b, vfloat c)
     vdouble multiply_add_d(vdouble a, vdouble b, vdouble c)
     vint add_pair_products(vint total, vint a, vint b)
+    vint add_quad_products(vint total, vint a, vint b)
+    vint negate_quad_sums(vint a)
+    vint join_quad_sums(vint total, vint a)
+    vfloat pair_minima(vfloat a, vfloat b)
     float least_lane(vfloat a)
     uint64_t mask_bits(vint mask)
     vint bits_of(vfloat a)
@@ -68,6 +73,17 @@ cdef inline double lane_sum(vfloat a) noexcept nogil:
     for i in range(LANES):
         total += lane(a, i)
     return total
+
+
+cdef inline vfloat least_of_each(const vfloat *vectors) noexcept nogil:
+    """Lane i gets the least lane of vector i."""
+    cdef vfloat[LANES] tree
+    cdef int i
+    for i in range(LANES // 2):
+        tree[i] = pair_minima(vectors[2 * i], vectors[2 * i + 1])
+    for i in range(LANES // 2 - 1):
+        tree[LANES // 2 + i] = pair_minima(tree[2 * i], tree[2 * i + 1])
+    return tree[LANES - 2]
 
 
 cdef inline uint64_t not_beyond(vfloat values, vfloat limit) noexcept nogil:

@@ -1,0 +1,150 @@
+# Vectors narrowed from int16 to bytes, and a tile that bounds the int16 tile at twice its speed.
+#
+# With stored vectors x = x' + e and c = c' + f, where the primed ones are the bytes,
+#     |x.c - x'.c'| <= |e| (|c| + |f|) + |x| |f|,
+# and the norms of e and f are measured. The scale is as fine as 16-bit sums allow: no pair of
+# columns may saturate, and no run of alternate pairs may have a norm past sqrt(2**15).
+
+cdef enum:
+    QUADS_PER_RUN = 16
+    BYTE_OFFSET = 128  # rows are unsigned
+    MIN_BYTE_FEATURES = 48
+
+# Both leave room for rounding.
+cdef float LARGEST_PAIR_NORM = 89
+cdef float LARGEST_RUN_NORM = 178
+
+
+cdef void plan_narrowing(const int16_t *x, Index width, Quantized *stored) noexcept nogil:
+    """Choose the multiplier. `x` may be read a vector past its end."""
+    cdef Index n_pairs = width // 2, first, j
+    cdef vfloat run, squares, pair_peak = splat(1)
+    cdef vint pairs, odd = equal_i(load_i(LANE_NUMBERS) & splat_i(1), splat_i(1))
+    cdef float run_peak = 1, factor
+    cdef int16_t twice, fraction
+    cdef int32_t lost = 0
+    for first from 0 <= first < n_pairs by 2 * QUADS_PER_RUN:
+        run = splat(0)
+        for j from first <= j < min(first + 2 * QUADS_PER_RUN, n_pairs) by LANES:
+            pairs = load_i(<const int32_t *>x + j) & less(
+                to_float(load_i(LANE_NUMBERS)), splat(n_pairs - j))
+            squares = to_float(add_pair_products(splat_i(0), pairs, pairs))
+            pair_peak, run = maximum(squares, pair_peak), run + squares
+        run_peak = max(run_peak, lane_sum(pick(odd, run, splat(0))),
+                       lane_sum(pick(odd, splat(0), run)))
+    factor = min(LARGEST_PAIR_NORM / sqrtf(-least_lane(splat(0) - pair_peak)),
+                 LARGEST_RUN_NORM / sqrtf(run_peak), 0.24)
+    stored.multiplier = <int16_t>(factor * 32768)
+    twice = 2 * stored.multiplier
+    for j in range(width):
+        fraction = <int16_t>(x[j] * twice) >> 9  # what rounding drops, in 128ths of a step
+        lost += <int32_t>fraction * fraction
+    stored.residual = <uint16_t>min(
+        65535, 1 + (sqrt(lost) + sqrt(width)) * 256 / stored.multiplier)
+
+
+cdef void narrow(const int16_t *x, Index width, Quantized *stored, uint8_t offset,
+                 uint8_t *out) noexcept nogil:
+    cdef int16_t multiplier, bias = 2 * offset + 1
+    cdef Index j
+    if stored.multiplier == 0:
+        plan_narrowing(x, width, stored)
+    multiplier = 4 * stored.multiplier
+    for j in range(width):
+        out[j] = <uint8_t>(<int16_t>(<int16_t>(<int32_t>x[j] * multiplier >> 16) + bias) >> 1)
+
+
+cdef inline float byte_step(Quantized stored) noexcept nogil:
+    return stored.step * <float>32768 / stored.multiplier
+
+
+cdef struct ByteRow:
+    float step
+    float norm
+    float residual
+    float base
+
+
+cdef inline ByteRow byte_row(Quantized stored) noexcept nogil:
+    return ByteRow(byte_step(stored), norm_of(stored), stored.step * stored.residual,
+                   base_value(stored))
+
+
+@cython.final
+cdef class BytePanels:
+    """The centres of `fine` as bytes, four columns to each 32 bits."""
+
+    cdef IntegerPanels fine
+    cdef Index n_quads, n_runs
+    cdef int32_t *quads
+    cdef int32_t *offsets  # per run: what cancels BYTE_OFFSET
+    cdef float *steps
+    cdef float *per_residual
+    cdef float *per_norm
+    cdef float slack
+    cdef PerThread scratch
+    cdef Arena arena
+
+    def __init__(self, IntegerPanels fine not None, float slack, int n_threads):
+        cdef Index d = fine.frame.n_features, n_slots = fine.n_panels * fine.width
+        self.fine, self.slack, self.arena = fine, slack, Arena()
+        self.n_quads = ceil_div(d, 4)
+        self.n_runs = ceil_div(self.n_quads, QUADS_PER_RUN)
+        self.quads = <int32_t *>self.arena.take_zeros(4 * n_slots * self.n_quads)
+        self.offsets = <int32_t *>self.arena.take_zeros(4 * n_slots * self.n_runs)
+        self.steps = <float *>self.arena.take_zeros(12 * n_slots)
+        self.per_residual, self.per_norm = self.steps + n_slots, self.steps + 2 * n_slots
+        self.scratch = self.arena.take_each(n_threads, padded_width(d))
+
+    cdef void put(self, Index slot, Quantized stored, int thread) noexcept nogil:
+        """Follow `fine.put`, which returned `stored`."""
+        cdef const int32_t *quads = <int32_t *>part_of(self.scratch, thread)
+        cdef Index width = self.fine.width, first = slot // width * width, run, j
+        cdef float residual
+        cdef vint total
+        narrow(<int16_t *>part_of(self.fine.integers, thread),
+               padded_width(self.fine.frame.n_features), &stored, 0, <uint8_t *>quads)
+        for run in range(self.n_runs):
+            total = splat_i(0)
+            for j in range(run * QUADS_PER_RUN, min((run + 1) * QUADS_PER_RUN, self.n_quads)):
+                self.quads[first * self.n_quads + j * width + slot - first] = quads[j]
+                total = add_quad_products(total, splat_i(<int32_t>0x80808080U), splat_i(quads[j]))
+            self.offsets[first * self.n_runs + run * width + slot - first] = lane_i(
+                negate_quad_sums(total), 0)
+        residual = stored.step * (stored.residual + 1)  # the 1 covers float32 rounding
+        self.steps[slot] = -2 * byte_step(stored)
+        self.per_residual[slot] = -2.1 * self.slack * (stored.step * INTEGER_NORM + residual)
+        self.per_norm[slot] = -2.1 * self.slack * residual
+
+    cdef inline void lower_values(self, const int32_t **rows, const int32_t **upcoming,
+                                  const ByteRow **scales, Index slot, Index n_vectors,
+                                  vfloat *out) noexcept nogil:
+        """Bounds on the screen values of TILE_ROWS rows and the panel that starts at `slot`."""
+        cdef vint[TILE_ROWS * PANEL_VECTORS] sums, dots
+        cdef const int32_t *panel = self.quads + slot * self.n_quads
+        cdef const int32_t *offsets = self.offsets + slot * self.n_runs
+        cdef vfloat value
+        cdef Index first, j, r, v, c
+        for r in range(TILE_ROWS * n_vectors):
+            dots[r] = splat_i(0)
+        for first from 0 <= first < self.n_quads by QUADS_PER_RUN:
+            for r in range(TILE_ROWS):
+                if upcoming != NULL:
+                    prefetch(upcoming[r] + first)
+                for v in range(n_vectors):
+                    sums[r * n_vectors + v] = load_i(offsets + v * LANES)
+            offsets += n_vectors * LANES
+            for j in range(first, min(first + QUADS_PER_RUN, self.n_quads)):
+                add_column(rows, TILE_ROWS, panel, n_vectors, j, True, sums)
+            for r in range(TILE_ROWS * n_vectors):
+                dots[r] = join_quad_sums(dots[r], sums[r])
+        for r in range(TILE_ROWS):
+            for v in range(n_vectors):
+                c = slot + v * LANES
+                value = multiply_add(load(self.per_norm + c), splat(scales[r].norm),
+                                     load(self.fine.squares + c) + splat(scales[r].base))
+                value = multiply_add(load(self.per_residual + c),
+                                     splat(scales[r].residual), value)
+                out[r * n_vectors + v] = multiply_add(
+                    to_float(dots[r * n_vectors + v]) * load(self.steps + c),
+                    splat(scales[r].step), value)
