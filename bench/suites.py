@@ -97,7 +97,8 @@ def stream(library, X, k):
 
 
 def seed_only(library, X, k):
-    return lambda: module(library).kmeans_plusplus(X, k, random_state=0)[0]
+    plusplus = module(library).kmeans_plusplus
+    return lambda: plusplus(X, k, random_state=0)[0]
 
 
 def fitted(library, X, k):

@@ -96,9 +96,14 @@ class Data:
 
     def weighted_rows(self) -> Indices | None:
         """The rows of positive weight, or None if that is all of them."""
-        if self.survey().n_weighted == self.n_samples:
+        if (self.weights is None and not self.cosine) or self.survey().n_weighted == self.n_samples:
             return None
+        assert self.weights is not None
         return np.flatnonzero(self.weights)
+
+    def weighted_part(self) -> "Data":
+        rows = self.weighted_rows()
+        return self if rows is None else self.subset(rows)
 
     def take(self, rows: ArrayLike) -> Floats:
         """Some rows, as centres."""

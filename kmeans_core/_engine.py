@@ -7,7 +7,7 @@ import numpy as np
 from ._backend import kernels
 from ._data import Data
 from ._screens import choose_screen
-from ._validation import Floats, Labels
+from ._validation import Floats, Indices, Labels
 
 # Under cosine, a row this near its centre differs from it by rounding alone.
 COSINE_ROUNDING = 1e-13
@@ -16,10 +16,10 @@ COSINE_ROUNDING = 1e-13
 class Engine:
     """Labels and exact sums of in-memory rows, kept current as the centres move."""
 
-    def __init__(self, data: Data, n_clusters: int) -> None:
+    def __init__(self, data: Data, n_clusters: int, resident: bool = True) -> None:
         self.data = data
         self._survey = data.survey()
-        self.screen = choose_screen(data, n_clusters, resident=True)
+        self.screen = choose_screen(data, n_clusters, resident)
         self.reset()
 
     def reset(self) -> None:
@@ -41,9 +41,12 @@ class Engine:
         else:
             shift = table.squared_shift(self._table)
         if shift:
-            self.screen.assign(table)
+            self._label(table)
         self._table = table
         return shift
+
+    def _label(self, table: "kernels.Centers") -> None:
+        self.screen.assign(table)
 
     def means(self) -> tuple[Floats, Floats]:
         """The mean and the weight of each cluster. A cluster without weight has mean zero."""
@@ -69,22 +72,32 @@ class Engine:
     def distances(self) -> Floats:
         return self._residuals(True).distances
 
+    def row_costs(self) -> Floats:
+        distances = self.distances()
+        if self.data.weights is not None:
+            distances *= self.data.weights
+        return distances
+
     def _residuals(self, keep_distances: bool) -> "kernels.Residuals":
         assert self._table is not None
         return kernels.Residuals(self.data.rows, keep_distances).measure(self._table, self.labels)
 
     def farthest(self, count: int) -> Iterator[tuple[int, int, float]]:
-        """(row, label, weight) of the weighted rows farthest from their centres, farthest first.
-
-        Rows that sit on their centre are left out, and the lowest index wins a tie.
-        """
-        distances, weights = self.distances(), self.data.weights
-        if weights is not None:
-            distances[weights == 0] = 0
-        # Block maxima give a threshold without a partition of all rows.
-        peaks = np.maximum.reduceat(distances, np.arange(0, len(distances), 256))
-        threshold = np.sort(peaks)[-count] if count <= len(peaks) else 0
-        floor = COSINE_ROUNDING if self.data.cosine else 5e-324
-        rows = np.flatnonzero(distances >= max(threshold, floor))
-        for row in rows[np.argsort(-distances[rows], kind="stable")[:count]].tolist():
+        """(row, label, weight) of each of `farthest_rows`."""
+        weights = self.data.weights
+        for row in farthest_rows(self.data, self.distances(), count).tolist():
             yield row, int(self.labels[row]), 1.0 if weights is None else float(weights[row])
+
+
+def farthest_rows(data: Data, distances: Floats, count: int) -> Indices:
+    """The weighted rows farthest from their centres, farthest first, the lowest on a tie.
+
+    Rows that sit on their centre are left out. `distances` is overwritten.
+    """
+    if data.weights is not None:
+        distances[data.weights == 0] = 0
+    # Block maxima give a threshold without a partition of all rows.
+    peaks = np.maximum.reduceat(distances, np.arange(0, len(distances), 256))
+    threshold = np.sort(peaks)[-count] if count <= len(peaks) else 0
+    rows = np.flatnonzero(distances >= max(threshold, COSINE_ROUNDING if data.cosine else 5e-324))
+    return rows[np.argsort(-distances[rows], kind="stable")[:count]]

@@ -1,5 +1,6 @@
 """What all estimators share: scikit-learn's protocol, and the methods of a fitted model."""
 
+import os
 from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
@@ -19,6 +20,7 @@ from ._backend import kernels
 from ._data import Data
 from ._parameters import RULES, Rule, check_parameters
 from ._screens import nearest, nearest_with_cost
+from ._storage import is_fitted_name, write_model
 from ._validation import Floats, Labels, Table, as_centers
 
 
@@ -112,6 +114,20 @@ class CenterEstimator(
         """Fit, and return the distances from each row to each centre."""
         return self.fit(X, sample_weight=sample_weight).transform(X)
 
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model to exactly this path, atomically, as an `.npz` that `load` reads.
+
+        The file holds no pickle. `n_threads` and `callback` are not stored.
+        """
+        self._fitted_centers()
+        write_model(self, path)
+
+    def _check_state(self) -> None:
+        """Raise if the attributes read from a file do not fit together."""
+        centers = self.cluster_centers_
+        if centers.shape[1:] != (getattr(self, "n_features_in_", centers.shape[-1]),):
+            raise ValueError("the centres do not match the number of features")
+
     def __getstate__(self) -> dict[str, Any]:
         # Threads belong to a machine and a callback to a process, not to the model.
         transient = {name: None for name in ("n_threads", "callback") if name in vars(self)}
@@ -122,7 +138,3 @@ class CenterEstimator(
         tags.input_tags.sparse = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
-
-
-def is_fitted_name(name: str) -> bool:
-    return name.endswith("_") and not name.startswith("__")

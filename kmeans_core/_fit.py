@@ -13,9 +13,10 @@ from ._lloyd import Run, lloyd
 from ._monitor import Callback, Monitor
 from ._parameters import is_integer
 from ._random import BorrowedState, Seed, lasting_state, sorted_sample
+from ._refine import refined
 from ._screens import nearest_with_cost
 from ._seeding import Init, count_starts, initial_centers
-from ._validation import Labels
+from ._validation import Labels, warn_of_unused_clusters
 
 
 class Settings(NamedTuple):
@@ -66,7 +67,7 @@ def _training_rows(data: Data, settings: Settings, rng: RandomState) -> Data:
     size = settings.max_samples
     if size is None:
         return data
-    weighted = None if data.weights is None and not data.cosine else data.weighted_rows()
+    weighted = data.weighted_rows()
     available = data.n_samples if weighted is None else len(weighted)
     size = max(int(size) if is_integer(size) else math.ceil(size * available), settings.n_clusters)
     if size >= available:
@@ -96,6 +97,8 @@ def _best_run(
         if monitor.stopped:
             break
     assert best is not None
+    if settings.refine and not monitor.stopped:
+        best = refined(engine, best, int(settings.refine), settings.max_iter, threshold, rng)
     return best, n_used
 
 
@@ -123,14 +126,3 @@ def _renumbered(data: Data, run: Run, order: str) -> Run:
             return run
         centers = run.centers[ranking]
         run = Run(centers, *nearest_with_cost(data, centers), run.n_iter)
-
-
-def warn_of_unused_clusters(n_used: int, n_clusters: int) -> None:
-    from sklearn.exceptions import ConvergenceWarning
-
-    warnings.warn(
-        f"Number of distinct clusters ({n_used}) found smaller than n_clusters ({n_clusters}). "
-        "Possibly due to duplicate points in X.",
-        ConvergenceWarning,
-        stacklevel=4,
-    )

@@ -34,6 +34,20 @@ def iterations(
             return
 
 
+def settled(
+    engine: Engine,
+    start: Floats,
+    max_iter: int,
+    threshold: float,
+    observer: Observer | None = None,
+) -> tuple[Floats, int]:
+    """The last centres and the number of iterations."""
+    for iteration, centers in iterations(engine, start, max_iter, threshold):
+        if observer and observer(iteration, centers, engine):
+            break
+    return centers, iteration
+
+
 def lloyd(
     engine: Engine,
     start: Floats,
@@ -41,10 +55,8 @@ def lloyd(
     threshold: float,
     observer: Observer | None = None,
 ) -> Run:
-    for iteration, centers in iterations(engine, start, max_iter, threshold):
-        if observer and observer(iteration, centers, engine):
-            break
-    return Run(centers, engine.labels, engine.cost(), iteration)
+    centers, n_iter = settled(engine, start, max_iter, threshold, observer)
+    return Run(centers, engine.labels, engine.cost(), n_iter)
 
 
 def updated_centers(engine: Engine, centers: Floats) -> Floats:

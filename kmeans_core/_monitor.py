@@ -50,11 +50,10 @@ class Monitor:
         if self._verbose:
             print(line)
 
-    def step(self, number: int, state: Callable[[], tuple[Floats, float]]) -> bool:
-        """Report a finished step; `state` gives its centres and inertia. True means stop."""
+    def step(self, number: int, centers: Floats, inertia: float) -> bool:
+        """Report a finished step. True means stop."""
         self.advance()
         if self._callback is not None:
-            centers, inertia = state()
             self.stopped = bool(self._callback(number, centers.copy(), inertia))
         return self.stopped
 
@@ -63,4 +62,4 @@ class Monitor:
         wanted = self._verbose or (iteration and self._callback is not None)
         inertia = engine.data.reported(engine.cost()) if wanted else 0.0
         self.say(f"Iteration {iteration}, inertia {inertia}.")
-        return iteration > 0 and self.step(iteration, lambda: (centers, inertia))
+        return iteration > 0 and self.step(iteration, centers, inertia)

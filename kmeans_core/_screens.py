@@ -19,7 +19,11 @@ def choose_screen(data: Data, n_clusters: int, resident: bool) -> "kernels.Scree
         kind = kernels.Screen
     elif data.sparse:
         kind = kernels.StripScreen
-    elif d <= 16 and (not resident or n * (d - LEAN_LANE_FEATURES) < SPARE_BYTES):
+    elif (
+        d <= 16
+        and n_clusters <= kernels.MAX_NARROW_CLUSTERS
+        and (not resident or n * (d - LEAN_LANE_FEATURES) < SPARE_BYTES)
+    ):
         kind = kernels.LaneScreen
     elif d <= kernels.MAX_INTEGER_FEATURES:
         kind = kernels.PanelScreen

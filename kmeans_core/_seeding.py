@@ -91,11 +91,11 @@ def unit_rows(centers: Floats) -> Floats:
     return rows.dense(range(len(centers))).astype(centers.dtype, copy=False)
 
 
-def count_starts(init: Init, n_init: int | str, random_starts: int) -> int:
-    """`random_starts` is what "auto" means for the seedings that are poor on their own."""
+def count_starts(init: Init, n_init: int | str, random_starts: int, plusplus_starts: int = 1) -> int:
+    """The last two arguments say what "auto" means."""
     given = not isinstance(init, str) and not callable(init)
     if isinstance(n_init, str):
-        return 1 if given or (isinstance(init, str) and init == "k-means++") else random_starts
+        return 1 if given else plusplus_starts if init == "k-means++" else random_starts
     if given and n_init > 1:
         warnings.warn(
             f"Explicit initial center position passed: running once instead of n_init={n_init}.",

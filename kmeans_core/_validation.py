@@ -1,5 +1,6 @@
 """Users' arrays turned into ones that the kernels can read, or refused with the cause."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -113,4 +114,15 @@ def too_small(name: str) -> ValueError:
     return ValueError(
         f"The values of {name} differ by less than {MIN_SPREAD:g}, so their squared distances "
         "underflow float64. Rescale the data."
+    )
+
+
+def warn_of_unused_clusters(n_used: int, n_clusters: int) -> None:
+    from sklearn.exceptions import ConvergenceWarning
+
+    warnings.warn(
+        f"Number of distinct clusters ({n_used}) found smaller than n_clusters ({n_clusters}). "
+        "Possibly due to duplicate points in X.",
+        ConvergenceWarning,
+        stacklevel=4,
     )

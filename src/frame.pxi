@@ -57,6 +57,8 @@ cdef class Frame:
     """The map x -> (x - origin) * scale, chosen from a few dense rows."""
 
     cdef double *origin
+    cdef float *float_origin
+    cdef bint reads_floats
     cdef double scale
     cdef float floor  # what underflow, and the deciding distance's own rounding, can amount to
     cdef Index n_features
@@ -69,7 +71,7 @@ cdef class Frame:
         cdef Arena passing = Arena()
         cdef double *sample = <double *>passing.take(8 * size * d)
         self.arena, self.n_features = Arena(), d
-        self.origin = <double *>self.arena.take(8 * d)
+        self.origin = <double *>self.arena.take(12 * d)
         for i in range(size):
             memcpy(sample + i * d, rows.read(i * rows.n_samples // size, 1, 0).values, 8 * d)
         if size < FRAME_SAMPLE:
@@ -83,13 +85,26 @@ cdef class Frame:
             widest = max(widest, values[i])
         typical = median_of_medians(values) or widest or dot(self.origin, self.origin, d)
         self.scale = ldexp(1, -max(-480, min(480, binary_exponent(typical) // 2)))
+        self.reads_floats = (rows.itemsize == 4 and (<DenseRows>rows).column_step == 1
+                             and not rows.cosine and 1e-20 < self.scale < 1e20)
+        self.float_origin = <float *>(self.origin + d)
+        for j in range(d):
+            self.float_origin[j] = self.origin[j]
         self.floor = SMALLEST_NORM
         if rows.cosine:
             self.floor += sqrt(ldexp(d + 8, -50)) * self.scale
 
-    cdef inline void place(self, const double *x, float *out, Index out_step) noexcept nogil:
+    cdef inline void place(self, const double *x, float *out) noexcept nogil:
         cdef const double *origin = self.origin
         cdef double scale = self.scale
         cdef Index j
         for j in range(self.n_features):
-            out[j * out_step] = <float>((x[j] - origin[j]) * scale)
+            out[j] = <float>((x[j] - origin[j]) * scale)
+
+    cdef inline void place_floats(self, const float *x, float *out) noexcept nogil:
+        """The same for a float32 row, without the detour. The origin is made of such values."""
+        cdef const float *origin = self.float_origin
+        cdef float scale = self.scale
+        cdef Index j
+        for j in range(self.n_features):
+            out[j] = (x[j] - origin[j]) * scale

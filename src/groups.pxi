@@ -57,7 +57,7 @@ cdef int order_centers(Centers centers, Frame frame, Index group_size, int32_t *
     cdef Keyed spare = keyed_in(arena.take(keyed_bytes(k)), k)
     with nogil:
         for c in range(k):
-            frame.place(centers.center(c), points + c * width, 1)
+            frame.place(centers.center(c), points + c * width)
             members.items[c] = c
         split_into_groups(points, width, members, k, group_size, points + k * width, spare)
     memcpy(order, members.items, 4 * k)

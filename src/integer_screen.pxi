@@ -6,6 +6,7 @@
 cdef enum:
     MAX_PANEL_FEATURES = 1 << 18
     MAX_CHUNK = 512
+    PREFETCH_BYTES = 2048
     CHUNK_BYTES = 1 << 19
     # With fewer seeds than this, bytes would let too many rows through to be worth reading.
     SEEDS_BEFORE_BYTES = 24
@@ -44,7 +45,7 @@ cdef class IntegerScreen(Screen):
         n_rows = n if self.resident or n <= self.span else threads * self.span
         self.integers = <int16_t *>self.arena.take(2 * self.width * n_rows)
         self.stored = <Quantized *>self.arena.take(sizeof(Quantized) * n_rows)
-        self.floats = self.arena.take_each(threads, 4 * (d + 2 * PANEL))
+        self.floats = self.arena.take_zeros_each(threads, 4 * scratch_width(d))
         return 0
 
     @cython.final
@@ -63,16 +64,25 @@ cdef class IntegerScreen(Screen):
     @cython.final
     cdef void pack(self, Index start, Index stop, Index place, int thread) noexcept nogil:
         """Store some rows, the first as number `place`."""
-        cdef Index count, r
-        cdef Row row
+        cdef Index d = self.rows.n_features, step = self.rows.itemsize, count, r
+        cdef Index ahead = 1 + PREFETCH_BYTES // (d * step), last = self.rows.n_samples - 1
+        cdef float *placed = <float *>part_of(self.floats, thread)
+        cdef const double *x = NULL
+        cdef const char *upcoming
         while start < stop:
             count = min(self.rows.per_read, stop - start)
-            row = self.rows.read(start, count, thread)
-            for r in range(place, place + count):
-                self.stored[r] = quantize(self.frame, row.values, LARGEST_ROW_SQUARE,
-                                          <float *>part_of(self.floats, thread),
-                                          self.integers + r * self.width)
-                row.values += row.size
+            if not self.frame.reads_floats:
+                x = self.rows.read(start, count, thread).values
+            for r in range(count):
+                if self.frame.reads_floats:
+                    # A value that is not finite makes a close call, whose read then notices it.
+                    self.frame.place_floats(<float *>(<DenseRows>self.rows).address(start + r), placed)
+                else:
+                    self.frame.place(x + r * d, placed)
+                upcoming = (<DenseRows>self.rows).address(min(start + r + ahead, last))
+                self.stored[place + r] = quantize(
+                    placed, d, LARGEST_ROW_SQUARE, self.integers + (place + r) * self.width,
+                    upcoming, step)
             start, place = start + count, place + count
 
     cdef bint begin_seeding(self) except -1:

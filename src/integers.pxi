@@ -11,7 +11,6 @@ cdef enum:
     PANEL_VECTORS = 2
     PANEL = PANEL_VECTORS * LANES
 
-cdef float ROUNDER = 1.5 * 2 ** 23  # adding and subtracting this rounds to a whole number
 cdef float LARGEST_ROW_SQUARE = 2.0 ** 90
 cdef float LARGEST_CENTER_SQUARE = 2.0 ** 100
 cdef float NO_CENTER = 2.0 ** 126  # the squared norm of a spare lane
@@ -39,29 +38,42 @@ cdef inline Index padded_width(Index d) noexcept nogil:
     return round_up(d, 8)
 
 
-cdef Quantized quantize(Frame frame, const double *x, float largest_square, float *scratch,
-                        int16_t *out) noexcept nogil:
-    """Write padded_width(d) integers. A vector past `largest_square` gets an infinite square."""
-    cdef Index d = frame.n_features, width = padded_width(d), j
-    cdef vfloat even = splat(0), odd = splat(0)
+cdef inline Index scratch_width(Index d) noexcept nogil:
+    return round_up(d, PANEL)
+
+
+cdef Quantized quantize(float *y, Index d, float largest_square, int16_t *out,
+                        const char *upcoming, Index upcoming_step) noexcept nogil:
+    """Write padded_width(d) integers. A vector past `largest_square` gets an infinite square.
+
+    `y` is in the frame, and is zero from d to scratch_width(d). The next row, whose values lie
+    `upcoming_step` bytes apart, is fetched meanwhile.
+    """
+    cdef Index width = padded_width(d), j
+    cdef vfloat even = splat(0), odd = splat(0), inverse
+    cdef vint shorts, squares = splat_i(0)
     cdef int32_t square = 0
-    cdef float norm, inverse, step
-    for j from d // PANEL * PANEL <= j < round_up(width, PANEL) by LANES:
-        store(scratch + j, splat(0))
-    frame.place(x, scratch, 1)
+    cdef float norm, step
     for j from 0 <= j < d by PANEL:
-        even = multiply_add(load(scratch + j), load(scratch + j), even)
-        odd = multiply_add(load(scratch + j + LANES), load(scratch + j + LANES), odd)
+        prefetch(upcoming + j * upcoming_step // 2)
+        even = multiply_add(load(y + j), load(y + j), even)
+        odd = multiply_add(load(y + j + LANES), load(y + j + LANES), odd)
     norm = lane_sum(even + odd)
     if not norm < largest_square:
         memset(out, 0, 2 * width)
         return Quantized(0, INFINITY, 0, 0)
-    step = max(sqrtf(norm), SMALLEST_NORM) / INTEGER_NORM
-    inverse = 1 / step
-    for j in range(width):
-        out[j] = <int16_t><int32_t>((scratch[j] * inverse + ROUNDER) - ROUNDER)
-    for j in range(width):
-        square += <int32_t>out[j] * out[j]
+    step = max(sqrtf(norm), SMALLEST_NORM) * <float>(1.0 / INTEGER_NORM)
+    inverse = splat(1 / step)
+    for j from 0 <= j < d by PANEL:
+        prefetch(upcoming + (d + j) * upcoming_step // 2)
+        shorts = round_to_shorts(load(y + j) * inverse, load(y + j + LANES) * inverse)
+        squares = add_pair_products(squares, shorts, shorts)
+        if j + PANEL <= width:
+            store_i(<int32_t *>(out + j), shorts)
+        else:
+            memcpy(out + j, &shorts, 16 if PANEL == 16 else 2 * (width - j))
+    for j in range(LANES):
+        square += lane_i(squares, j)
     return Quantized(step, <float>(<double>step * step * square), 0, 0)
 
 
@@ -121,7 +133,7 @@ cdef class IntegerPanels:
         self.pairs = <int32_t *>self.arena.take_zeros(4 * n_slots * self.n_pairs)
         self.steps = <float *>self.arena.take_zeros(4 * n_slots)
         self.squares = <float *>self.arena.take(4 * n_slots)
-        self.floats = self.arena.take_each(n_threads, 4 * (d + 2 * PANEL))
+        self.floats = self.arena.take_zeros_each(n_threads, 4 * scratch_width(d))
         self.integers = self.arena.take_each(n_threads, 2 * padded_width(d))
         for slot in range(n_slots):
             self.squares[slot] = NO_CENTER
@@ -130,9 +142,12 @@ cdef class IntegerPanels:
         """Store a centre, and leave its integers in this thread's part of `integers`."""
         cdef int16_t *integers = <int16_t *>part_of(self.integers, thread)
         cdef int32_t *out = self.panel(slot // self.width) + slot % self.width
-        cdef Quantized stored = quantize(self.frame, center, LARGEST_CENTER_SQUARE,
-                                         <float *>part_of(self.floats, thread), integers)
+        cdef float *placed = <float *>part_of(self.floats, thread)
         cdef Index width = self.width, j
+        cdef Quantized stored
+        self.frame.place(center, placed)
+        stored = quantize(placed, self.frame.n_features, LARGEST_CENTER_SQUARE, integers,
+                          <char *>placed, 0)
         for j in range(self.n_pairs):
             memcpy(out + j * width, integers + 2 * j, 4)
         self.steps[slot] = -2 * stored.step

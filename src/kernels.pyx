@@ -10,7 +10,7 @@ cimport cython
 cimport numpy as cnp
 from cpython.exc cimport PyErr_CheckSignals
 from cython.parallel cimport prange, threadid
-from libc.math cimport INFINITY, fabs, fma, frexp, ldexp, sqrt, sqrtf
+from libc.math cimport INFINITY, NAN, fabs, fma, frexp, ldexp, sqrt, sqrtf
 from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcmp, memcpy, memset
 
@@ -29,9 +29,11 @@ include "rows.pxi"
 include "centers.pxi"
 include "survey.pxi"
 include "sums.pxi"
+include "running.pxi"
 include "frame.pxi"
 include "screen.pxi"
 include "boxes.pxi"
+include "leaves.pxi"
 include "lanes.pxi"
 include "integers.pxi"
 include "bytes.pxi"
@@ -42,3 +44,6 @@ include "panels.pxi"
 include "pairwise.pxi"
 include "ranking.pxi"
 include "seeding.pxi"
+include "line.pxi"
+include "flow.pxi"
+include "silhouette.pxi"

@@ -1,17 +1,15 @@
-# Rows in lanes: the screen for few dimensions.
+# The screen for few dimensions: leaves of rows in lanes, and boxes over them.
 #
-# Rows are kept in float32, transposed in leaves of LEAF rows. Centres are broadcast, two at a
-# time, and each row's best and second-best values stay in registers. A leaf is first screened
-# by |c|**2 - 2 x.c, which errs by (d + 5) u (5 |x|**2 + 4 r**2) at distance r. If that leaves
-# many close calls, it is screened again by differences, where r errs by u (2 |x| + (d + 3) r).
-# Once the passes have cost as much as sorting would, rows are sorted and boxes thin the centres.
+# Rows start out in their own order, and every centre is tried on every leaf. Once the passes
+# have cost as much as sorting would, each segment is sorted and its boxes thin the centres.
 
 cdef enum:
-    MANY_CLOSE_CALLS = 4
+    MAX_LANE_CLUSTERS = 1 << 18  # their numbers must leave a value some bits
+    MANY_CLOSE_CALLS = 4  # enough in one leaf to screen it again by differences
     MAX_SEGMENT = 1 << 15
     SORTING_BYTES = 16 << 20
 
-cdef double SORTING_COST = 70  # per row
+MAX_NARROW_CLUSTERS = MAX_LANE_CLUSTERS
 
 cdef struct Segment:
     Index start
@@ -22,84 +20,6 @@ cdef struct Segment:
     int32_t *held  # labels in sorted order
     float *families
     int32_t *owners  # per box: the one centre of all its rows in the last pass, or -1
-
-
-cdef inline void leaf_distances(const float *leaf, Index d, const float *center,
-                                vfloat *out) noexcept nogil:
-    cdef vfloat offset
-    cdef Index j, v
-    for v in range(LEAF_VECTORS):
-        offset = load(leaf + v * LANES) - splat(center[0])
-        out[v] = offset * offset
-    for j in range(1, d):
-        for v in range(LEAF_VECTORS):
-            offset = load(leaf + j * LEAF + v * LANES) - splat(center[j])
-            out[v] = multiply_add(offset, offset, out[v])
-
-
-cdef inline void leaf_squares(const float *leaf, Index d, vfloat *out) noexcept nogil:
-    cdef vfloat x
-    cdef Index j, v
-    for v in range(LEAF_VECTORS):
-        out[v] = splat(0)
-    for j in range(d):
-        for v in range(LEAF_VECTORS):
-            x = load(leaf + j * LEAF + v * LANES)
-            out[v] = multiply_add(x, x, out[v])
-
-
-cdef inline void leaf_expansions(const float *leaf, Index d, const float *first,
-                                 const float *second, vfloat *out) noexcept nogil:
-    """|c|**2 - 2 x.c for two centres, each given as -2 c followed by |c|**2."""
-    cdef vfloat x
-    cdef Index j, v
-    for v in range(LEAF_VECTORS):
-        out[v], out[LEAF_VECTORS + v] = splat(first[d]), splat(second[d])
-    for j in range(d):
-        for v in range(LEAF_VECTORS):
-            x = load(leaf + j * LEAF + v * LANES)
-            out[v] = multiply_add(x, splat(first[j]), out[v])
-            out[LEAF_VECTORS + v] = multiply_add(x, splat(second[j]), out[LEAF_VECTORS + v])
-
-
-cdef inline uint64_t screen_leaf(const float *leaf, Index d, bint expanded, const float *centers,
-                                 const int32_t *candidates, Index count, const Margins *margins,
-                                 int32_t *labels) noexcept nogil:
-    """Write each row's best candidate, and return a bit for each close call.
-
-    Candidates ascend, and are followed by the number of a centre that is infinitely far.
-    """
-    cdef vfloat[2 * LEAF_VECTORS] values
-    cdef vfloat[LEAF_VECTORS] best, second
-    cdef vint[LEAF_VECTORS] winner
-    cdef vfloat value, limit, shift
-    cdef uint64_t close = 0
-    cdef Index together = 2 if expanded else 1, i, c, v
-    for v in range(LEAF_VECTORS):
-        best[v] = second[v] = splat(INFINITY)
-        winner[v] = splat_i(candidates[0])
-    for i from 0 <= i < count by together:
-        if expanded:
-            leaf_expansions(leaf, d, centers + candidates[i] * (d + 1),
-                            centers + candidates[i + 1] * (d + 1), values)
-        else:
-            leaf_distances(leaf, d, centers + candidates[i] * d, values)
-        for v in range(LEAF_VECTORS):
-            for c in range(together):
-                value = values[c * LEAF_VECTORS + v]
-                winner[v] = maximum_i(winner[v], less(value, best[v]) & splat_i(candidates[i + c]))
-                second[v] = minimum(second[v], maximum(value, best[v]))
-                best[v] = minimum(value, best[v])
-    leaf_squares(leaf, d, values)
-    for v in range(LEAF_VECTORS):
-        store_i(labels + v * LANES, winner[v])
-        shift = values[v] if expanded else splat(0)
-        limit = multiply_add(values[v], splat(margins.per_square), splat(margins.floor))
-        limit = multiply_add(best[v] + shift, splat(margins.relative), limit)
-        close |= (mask_bits(less(best[v] + limit, second[v])
-                            & less(values[v] + magnitude(best[v]), splat(LARGEST_SQUARE)))
-                  ^ ALL_LANES) << v * LANES
-    return close
 
 
 @cython.final
@@ -123,12 +43,12 @@ cdef class LaneScreen(Screen):
             raise ValueError("LaneScreen is for narrow, dense rows.")
         self.frame = Frame(self.rows)
         cdef float floor = 4 * self.frame.floor * self.frame.floor
-        cdef float rounding = self.slack * (self.d + 5) * UNIT_ROUNDOFF
-        self.scale, self.pair_cost = self.frame.scale, (self.d + 4.0) / (2 * LANES)
+        cdef float rounding = self.slack * (self.d + 6) * UNIT_ROUNDOFF
+        self.scale, self.pair_cost = self.frame.scale, (self.d + 2.0) / (2 * LANES)
         self.tolerance = Tolerance(self.slack * (self.d + 12) * UNIT_ROUNDOFF,
                                    self.slack * 3 * UNIT_ROUNDOFF, self.frame.floor, 0)
         self.margins = Margins(self.slack * BOX_MARGIN, self.slack * BOX_MARGIN_PER_SQUARE, floor)
-        self.expansion_margins = Margins(9 * rounding, 11 * rounding, floor)
+        self.expansion_margins = Margins(9 * rounding, 13 * rounding, floor)
         if self.resident:
             self.resident_leaves = <float *>self.arena.take(
                 4 * self.d * round_up(self.rows.n_samples, BLOCK))
@@ -138,6 +58,8 @@ cdef class LaneScreen(Screen):
         cdef Index k = self.n_clusters, d = self.d, c, j
         cdef float *expansion
         cdef double cost = k * self.pair_cost
+        if k > MAX_LANE_CLUSTERS:
+            raise ValueError("LaneScreen was given too many centres.")
         if not self.warm:
             self.placed = <float *>self.run_arena.take(4 * k * self.d)
             self.expansions = <float *>self.run_arena.take_zeros(4 * (k + 1) * (d + 1))
@@ -146,7 +68,7 @@ cdef class LaneScreen(Screen):
             if not self.resident:
                 self.leaves = self.run_arena.take_each(self.rows.n_threads, 4 * self.d * self.span)
         for c in range(k):
-            self.frame.place(centers.center(c), self.placed + c * d, 1)
+            self.frame.place(centers.center(c), self.placed + c * d)
             expansion = self.expansions + c * (d + 1)
             expansion[d] = (
                 squared_distance(centers.center(c), self.frame.origin, d) * self.scale * self.scale)
@@ -161,7 +83,8 @@ cdef class LaneScreen(Screen):
         # Boxes need a few centres for each dimension before they can drop any.
         if self.n_clusters < 2 * self.d + 4 or self.rows.n_samples < 16 * LEAF:
             return False
-        return self.spent + (6 * cost if self.resident else 0) > SORTING_COST
+        # Sorting costs more, and boxes save less, with each dimension.
+        return self.spent + (10 * cost if self.resident else 0) > 40 + 4 * self.d * self.d
 
     cdef int plan_sorting(self) except -1:
         cdef Index n = self.rows.n_samples, d = self.d, k = self.n_clusters
@@ -313,6 +236,8 @@ cdef class LaneScreen(Screen):
         if close and count_bits(close & present) >= MANY_CLOSE_CALLS:
             close = screen_leaf(
                 leaf, d, False, self.placed, candidates, count, &self.margins, labels)
+        if count > 1 and self.is_sorted:
+            name_candidates(labels, candidates, count)
         close &= present
         while close:
             r = first + lowest_bit(close)
@@ -361,7 +286,7 @@ cdef class LaneScreen(Screen):
         self.placed_trials = new_matrix(trials.count, self.d, cnp.NPY_FLOAT32)
         self.placed = <float *>self.placed_trials.data
         for t in range(trials.count):
-            self.frame.place(points.center(t), self.placed + t * self.d, 1)
+            self.frame.place(points.center(t), self.placed + t * self.d)
         return 0
 
     cdef void score_trials(self, const Trials *trials, Index start, Index stop,
@@ -378,28 +303,3 @@ cdef class LaneScreen(Screen):
                 gain = score_leaves(leaves, d, self.placed, trials, t, start, stop, weights)
             gains[2 * t] += lane_sum(gain.most)
             gains[2 * t + 1] += lane_sum(gain.least)
-
-
-cdef inline Gain score_leaves(const float *leaves, Index d, const float *points,
-                              const Trials *trials, Index t, Index start, Index stop,
-                              const float *weights) noexcept nogil:
-    cdef Gain gain = Gain(splat(0), splat(0))
-    cdef vfloat[LEAF_VECTORS] values
-    cdef vint beyond
-    cdef uint64_t bits
-    cdef Index first, v, i
-    for first from start <= first < stop by LEAF:
-        leaf_distances(leaves + first * d, d, points + t * d, values)
-        beyond = splat_i(-1)
-        for v in range(LEAF_VECTORS):
-            beyond = beyond & less(load(trials.limits + first + v * LANES), values[v])
-        if mask_bits(beyond) == ALL_LANES:
-            continue
-        bits = 0
-        for v in range(LEAF_VECTORS):
-            i = first + v * LANES
-            bits |= not_beyond(values[v], load(trials.limits + i)) << v * LANES
-            tally(&gain, values[v], load(trials.limits + i), load(trials.errors + i),
-                  load(weights + i - start))
-        flag_rows(trials, t, first, bits)
-    return gain

@@ -66,6 +66,11 @@ cdef class Arena:
         cdef Index stride = round_up(n_bytes, CACHE_LINE) + CACHE_LINE
         return PerThread(<char *>self.take(n_threads * stride), stride)
 
+    cdef PerThread take_zeros_each(self, Index n_threads, Index n_bytes) except *:
+        cdef PerThread memory = self.take_each(n_threads, n_bytes)
+        memset(memory.first, 0, n_threads * memory.stride)
+        return memory
+
     cdef void *keep(self, cnp.ndarray buffer) except NULL:
         cdef char *first = <char *>cnp.PyArray_DATA(buffer)
         self.buffers.append(buffer)

@@ -22,6 +22,11 @@ cdef enum:
 cdef double SIFTING_GAIN = 0.4
 cdef double NARROWING_COST = 0.4
 
+cdef struct Gap:
+    float per_square
+    float per_norm
+    float floor
+
 
 @cython.final
 cdef class PanelScreen(IntegerScreen):
@@ -32,6 +37,7 @@ cdef class PanelScreen(IntegerScreen):
     cdef PerThread chunks, chunk_bytes, candidates
     cdef int32_t *center_at
     cdef int32_t *group_of
+    cdef Gap gap
     cdef Index n_passes
     cdef float *history  # [centre, epoch]: where it was, in the frame
     cdef float *drift  # [centre, epoch]: how far it is from there
@@ -42,8 +48,26 @@ cdef class PanelScreen(IntegerScreen):
             self.plan_groups(centers)
         self.sifting = self.byte_panels is not None
         self.incoming, self.n_passes = centers, self.n_passes + 1 if self.warm else 0
-        return run_tasks(<Task>PanelScreen.load_group, self, self.n_groups,
-                         3.0 * self.n_clusters * self.width, self.rows.n_threads)
+        run_tasks(<Task>PanelScreen.load_group, self, self.n_groups,
+                  3.0 * self.n_clusters * self.width, self.rows.n_threads)
+        self.measure_gap()
+        return 0
+
+    cdef void measure_gap(self) noexcept:
+        """A second bound, which is the tighter when centres lie nearer the origin than rows do.
+
+        A row's own rounding shifts all its values alike, but for 2 e |x| |c| in each product.
+        So values that differ by a quadratic in |x|, set by the longest centre, are in order.
+        """
+        cdef float longest = 0, error = self.tolerance.per_norm
+        cdef Index slot
+        for slot in range(self.n_clusters):
+            longest = max(longest, self.panels.squares[slot])
+        longest = 1.01 * sqrtf(longest) + self.frame.floor
+        self.gap = Gap(self.slack * CANCELLATION, 4 * error * longest + self.frame.floor,
+                       (2 * error + CANCELLATION) * longest * longest + 4 * self.frame.floor * longest)
+        if not longest < sqrtf(LARGEST_ROW_SQUARE):
+            self.gap.floor = INFINITY
 
     cdef int plan_groups(self, Centers centers) except -1:
         cdef Index n = self.rows.n_samples, d = self.rows.n_features, k = self.n_clusters, slot
@@ -99,8 +123,7 @@ cdef class PanelScreen(IntegerScreen):
         cdef vfloat[N_EPOCHS] squares
         cdef vfloat step
         cdef float drift
-        store(now + width - LANES, splat(0))
-        self.frame.place(self.incoming.center(c), now, 1)
+        self.frame.place(self.incoming.center(c), now)
         for epoch in range(N_EPOCHS):
             squares[epoch] = splat(0)
         for j from 0 <= j < (width if self.warm else 0) by LANES:
@@ -243,16 +266,8 @@ cdef class PanelScreen(IntegerScreen):
                           int thread) noexcept nogil:
         """Visit each row's own group first: it gives the reach that turns the others away."""
         cdef int32_t *ends = <int32_t *>part_of(self.candidates, thread)
-        cdef Index i, r, group, first = 0
-        memset(ends, 0, 4 * (self.n_groups + 1))
-        for i in range(n_active):
-            ends[chunk.home[chunk.active[i]] + 1] += 1
-        for group in range(self.n_groups):
-            ends[group + 1] += ends[group]
-        for i in range(n_active):
-            r = chunk.active[i]
-            chunk.listed[ends[chunk.home[r]]] = r
-            ends[chunk.home[r]] += 1
+        cdef Index group, first = 0
+        group_by(chunk.home, chunk.active, n_active, self.n_groups, chunk.listed, ends)
         for group in range(self.n_groups):
             self.visit(chunk, group, chunk.listed + first, ends[group] - first)
             if narrowing:  # while these rows are in the cache
@@ -340,10 +355,13 @@ cdef class PanelScreen(IntegerScreen):
     cdef void conclude(self, Chunk *chunk, Index n_active, int thread) noexcept nogil:
         cdef Index i, r
         cdef int32_t label
+        cdef float second, norm
         for i in range(n_active):
             r = chunk.active[i]
             chunk.reach[r], chunk.reach_epoch[r] = chunk.limit[r], chunk.epoch
-            if bound_of(min(chunk.runner_up[r], chunk.rival[r])) > chunk.limit[r]:
+            second, norm = min(chunk.runner_up[r], chunk.rival[r]), chunk.norm[r]
+            if bound_of(second) > chunk.limit[r] or second - chunk.best[r] > (
+                    (self.gap.per_square * norm + self.gap.per_norm) * norm + self.gap.floor):
                 label = self.center_at[chunk.slot[r]]
                 chunk.lower[self.group_of[label] * self.span + r] = dated(
                     bound_of(chunk.runner_up[r]), chunk.epoch)

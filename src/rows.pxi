@@ -89,7 +89,7 @@ cdef class Rows:
     cdef readonly int n_threads
     cdef readonly bint cosine, sparse
     cdef Index per_read  # the most rows that one read may ask for
-    cdef Index row_cost  # values in a typical row, plus its overhead
+    cdef readonly Index row_cost  # values in a typical row, plus its overhead
     cdef const char *data
     cdef int itemsize
     cdef const double *weights
@@ -194,11 +194,14 @@ cdef class DenseRows(Rows):
         self.row_cost = self.n_features + 8
         self.scratch = self.arena.take_each(n_threads, 8 * self.per_read * self.n_features)
 
+    cdef inline const char *address(self, Index i) noexcept nogil:
+        return self.data + self.stored_row(i) * self.row_bytes
+
     cdef Row fetch(self, Index start, const int32_t *listed, Index count,
                    int thread) noexcept nogil:
         cdef Index d = self.n_features, r, j
         cdef double *out = <double *>part_of(self.scratch, thread)
-        cdef const char *first = self.data + self.stored_row(start) * self.row_bytes
+        cdef const char *first = self.address(start)
         cdef bint evenly_spaced = listed == NULL and (self.index == NULL or count == 1)
         cdef const char *sources[BLOCK]
         if evenly_spaced and self.column_step == 1 and (
@@ -213,8 +216,7 @@ cdef class DenseRows(Rows):
         else:
             # Ask for all the rows before waiting for any.
             for r in range(count):
-                sources[r] = self.data + self.row_bytes * self.stored_row(
-                    start + (r if listed == NULL else listed[r]))
+                sources[r] = self.address(start + (r if listed == NULL else listed[r]))
                 prefetch_range(sources[r], d * self.itemsize if self.column_step == 1 else 1)
             if self.column_step != 1:
                 for r in range(count):

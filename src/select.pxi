@@ -53,6 +53,21 @@ cdef Index list_differences(const int32_t *a, const int32_t *b, Index size,
     return count
 
 
+cdef void group_by(const int32_t *groups, const int32_t *listed, Index count, Index n_groups,
+                   int32_t *members, int32_t *ends) noexcept nogil:
+    """Counting sort of the listed items, or of 0 to count - 1. `ends` needs n_groups + 1 places."""
+    cdef Index i, item
+    memset(ends, 0, 4 * (n_groups + 1))
+    for i in range(count):
+        ends[groups[i if listed == NULL else listed[i]] + 1] += 1
+    for i in range(n_groups):
+        ends[i + 1] += ends[i]
+    for i in range(count):
+        item = i if listed == NULL else listed[i]
+        members[ends[groups[item]]] = item
+        ends[groups[item]] += 1
+
+
 cdef struct Keyed:
     float *keys
     int32_t *items

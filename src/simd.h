@@ -51,6 +51,7 @@ PRIMITIVE int lowest_bit(uint64_t bits) { return __builtin_ctzll(bits); }
 PRIMITIVE void prefetch(const void *p) { __builtin_prefetch(p); }
 PRIMITIVE vint bits_of(vfloat a) { return (vint)a; }
 PRIMITIVE vfloat from_bits(vint a) { return (vfloat)a; }
+PRIMITIVE int bit_length(uint64_t x) { return 64 - __builtin_clzll(x | 1); }
 PRIMITIVE int count_bits(uint64_t bits) { return __builtin_popcountll(bits); }
 
 /* compress packs the lanes named by `bits` to the front; `orders` lists them for each mask.
@@ -71,6 +72,7 @@ typedef __m512i native_int;
 PRIMITIVE uint64_t mask_bits(vint mask) { return _mm512_movepi32_mask((__m512i)mask); }
 PRIMITIVE vint add_pair_products(vint sum, vint a, vint b) { return (vint)_mm512_dpwssd_epi32((__m512i)sum, (__m512i)a, (__m512i)b); }
 PRIMITIVE vint add_quad_products(vint sum, vint a, vint b) { return (vint)_mm512_dpbusd_epi32((__m512i)sum, (__m512i)a, (__m512i)b); }
+PRIMITIVE vint round_to_shorts(vfloat a, vfloat b) { return (vint)_mm512_permutexvar_epi64((__m512i){0, 2, 4, 6, 1, 3, 5, 7}, _mm512_packs_epi32(_mm512_cvtps_epi32(a), _mm512_cvtps_epi32(b))); }
 #define EVEN_LANES ((vint){0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30})
 PRIMITIVE vfloat pair_minima(vfloat a, vfloat b) { return _mm512_min_ps(_mm512_permutex2var_ps(a, (__m512i)EVEN_LANES, b), _mm512_permutex2var_ps(a, (__m512i)(EVEN_LANES + 1), b)); }
 PRIMITIVE float least_lane(vfloat a) { return _mm512_reduce_min_ps(a); }
@@ -83,6 +85,7 @@ PRIMITIVE float fold_pair(__m128 a) { return _mm_min_ss(a, _mm_shuffle_ps(a, a, 
 #if VECTOR_BYTES == 32
 #define X86(name) _mm256_##name
 typedef __m256i native_int;
+PRIMITIVE vint round_to_shorts(vfloat a, vfloat b) { return (vint)_mm256_permute4x64_epi64(_mm256_packs_epi32(_mm256_cvtps_epi32(a), _mm256_cvtps_epi32(b)), 0xd8); }
 PRIMITIVE vfloat pair_minima(vfloat a, vfloat b) { return (vfloat)_mm256_permute4x64_pd((__m256d)_mm256_min_ps(_mm256_shuffle_ps(a, b, 0x88), _mm256_shuffle_ps(a, b, 0xdd)), 0xd8); }
 PRIMITIVE float least_lane(vfloat a) { return fold_pair(fold_halves(_mm_min_ps(_mm256_castps256_ps128(a), _mm256_extractf128_ps(a, 1)))); }
 PRIMITIVE vint compress(vint a, uint64_t bits, const int32_t *orders) { return (vint)_mm256_permutevar8x32_epi32((__m256i)a, (__m256i)load_i(orders + 8 * bits)); }
@@ -93,6 +96,7 @@ PRIMITIVE vint add_pair_products(vint sum, vint a, vint b) { __asm__("vpaddd %1,
 PRIMITIVE vint add_quad_products(vint sum, vint a, vint b) { __asm__("vpaddw %1, %0, %0" : "+x"(sum) : "x"(_mm256_maddubs_epi16((__m256i)a, (__m256i)b))); return sum; }
 #else
 #define X86(name) _mm_##name
+PRIMITIVE vint round_to_shorts(vfloat a, vfloat b) { return (vint)_mm_packs_epi32(_mm_cvtps_epi32(a), _mm_cvtps_epi32(b)); }
 PRIMITIVE vfloat pair_minima(vfloat a, vfloat b) { return _mm_min_ps(_mm_shuffle_ps(a, b, 0x88), _mm_shuffle_ps(a, b, 0xdd)); }
 PRIMITIVE float least_lane(vfloat a) { return fold_pair(fold_halves(a)); }
 PRIMITIVE vint add_pair_products(vint sum, vint a, vint b) { return sum + (vint)_mm_madd_epi16((__m128i)a, (__m128i)b); }
@@ -105,8 +109,10 @@ PRIMITIVE vfloat maximum(vfloat a, vfloat b) { return X86(max_ps)(a, b); }
 PRIMITIVE vdouble minimum_d(vdouble a, vdouble b) { return X86(min_pd)(a, b); }
 PRIMITIVE vdouble maximum_d(vdouble a, vdouble b) { return X86(max_pd)(a, b); }
 #if VECTOR_BYTES > 16
+PRIMITIVE vint minimum_i(vint a, vint b) { return (vint)X86(min_epi32)((native_int)a, (native_int)b); }
 PRIMITIVE vint maximum_i(vint a, vint b) { return (vint)X86(max_epi32)((native_int)a, (native_int)b); }
 #else
+PRIMITIVE vint minimum_i(vint a, vint b) { return pick_i(a < b, a, b); }
 PRIMITIVE vint maximum_i(vint a, vint b) { return pick_i(a > b, a, b); }
 #endif
 PRIMITIVE vfloat root(vfloat a) { return X86(sqrt_ps)(a); }
@@ -134,6 +140,8 @@ PRIMITIVE vfloat minimum(vfloat a, vfloat b) { return pick(a < b, a, b); }
 PRIMITIVE vfloat maximum(vfloat a, vfloat b) { return pick(a > b, a, b); }
 PRIMITIVE vdouble minimum_d(vdouble a, vdouble b) { return pick_d(less_d(a, b), a, b); }
 PRIMITIVE vdouble maximum_d(vdouble a, vdouble b) { return pick_d(less_d(b, a), a, b); }
+PRIMITIVE vint round_to_shorts(vfloat a, vfloat b) { return (vint)vcombine_s16(vmovn_s32(vcvtnq_s32_f32(a)), vmovn_s32(vcvtnq_s32_f32(b))); }
+PRIMITIVE vint minimum_i(vint a, vint b) { return vminq_s32(a, b); }
 PRIMITIVE vint maximum_i(vint a, vint b) { return vmaxq_s32(a, b); }
 PRIMITIVE vfloat root(vfloat a) { return vsqrtq_f32(a); }
 PRIMITIVE vdouble root_d(vdouble a) { return vsqrtq_f64(a); }

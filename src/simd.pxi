@@ -39,6 +39,8 @@ cdef extern from "simd.h" nogil:
     vfloat maximum(vfloat a, vfloat b)
     vdouble minimum_d(vdouble a, vdouble b)
     vdouble maximum_d(vdouble a, vdouble b)
+    vint round_to_shorts(vfloat a, vfloat b)
+    vint minimum_i(vint a, vint b)
     vint maximum_i(vint a, vint b)
     vfloat root(vfloat a)
     vdouble root_d(vdouble a)
@@ -56,6 +58,7 @@ cdef extern from "simd.h" nogil:
     vint compress(vint a, uint64_t bits, const int32_t *orders)
     vfloat look_up(const float *table, vint i)
     vdouble load_first_d(const double *p, int count)
+    int bit_length(uint64_t x)
     int count_bits(uint64_t bits)
     int lowest_bit(uint64_t bits)
     void prefetch(const void *p)
@@ -67,12 +70,14 @@ cdef enum:
     ALL_LANES = (1 << LANES) - 1
 
 
-cdef inline double lane_sum(vfloat a) noexcept nogil:
-    cdef double total = 0
+cdef inline float lane_sum(vfloat a) noexcept nogil:
+    cdef float[LANES] tree
     cdef int i
-    for i in range(LANES):
-        total += lane(a, i)
-    return total
+    for i in range(LANES // 2):
+        tree[i] = lane(a, i) + lane(a, LANES // 2 + i)
+    for i in range(LANES // 2 - 1):
+        tree[LANES // 2 + i] = tree[2 * i] + tree[2 * i + 1]
+    return tree[LANES - 2]
 
 
 cdef inline vfloat least_of_each(const vfloat *vectors) noexcept nogil:

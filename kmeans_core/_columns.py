@@ -1,0 +1,43 @@
+"""A small table that needs no data frame library."""
+
+from html import escape
+from typing import Any
+
+import numpy as np
+
+MOST_COLUMNS_SHOWN = 30
+
+
+class Columns(dict[str, np.ndarray]):
+    """A dict of equally long arrays that prints as a table.
+
+    `pandas.DataFrame(table)` and `polars.DataFrame(table)` convert it.
+    """
+
+    def _cells(self) -> list[list[str]]:
+        """The columns as text, each with its name first."""
+        names = list(self)[:MOST_COLUMNS_SHOWN]
+        cells = [[_text(cell) for cell in (name, *self[name].tolist())] for name in names]
+        if len(self) > len(names):
+            cells.append([f"({len(self) - len(names)} more)"] + ["..."] * (len(cells[0]) - 1))
+        return cells
+
+    def __repr__(self) -> str:
+        padded = [[cell.rjust(max(map(len, cells))) for cell in cells] for cells in self._cells()]
+        return "\n".join("  ".join(row).rstrip() for row in zip(*padded, strict=True))
+
+    def _repr_html_(self) -> str:
+        rows = [
+            "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in row)
+            for number, row in enumerate(zip(*self._cells(), strict=True))
+            for tag in ["td" if number else "th"]
+        ]
+        # The classes keep notebooks from reading dollar signs as mathematics.
+        body = "".join(f"<tr>{row}</tr>" for row in rows)
+        return f'<table class="tex2jax_ignore mathjax_ignore">{body}</table>'
+
+
+def _text(cell: Any) -> str:
+    if isinstance(cell, float):
+        return f"{cell:.0f}" if 1e4 <= abs(cell) < 1e10 else f"{cell:.4g}"
+    return str(cell) if str(cell).isprintable() else repr(str(cell))

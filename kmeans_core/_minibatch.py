@@ -1,0 +1,260 @@
+"""The MiniBatchKMeans estimator."""
+
+import warnings
+from copy import copy
+from typing import Any, Self
+
+import numpy as np
+from numpy.random import RandomState
+from numpy.typing import ArrayLike
+
+from ._data import Data
+from ._engine import farthest_rows
+from ._estimator import CenterEstimator
+from ._monitor import Callback, Monitor
+from ._parameters import check_parameters, is_integer
+from ._random import RowPicker, Seed, lasting_state
+from ._screens import nearest_with_cost, nearest_with_distances
+from ._seeding import Init, count_starts, initial_centers
+from ._stream import Patience, Stream
+from ._validation import Floats, Labels, Table
+
+
+class MiniBatchKMeans(CenterEstimator):
+    """K-means from small random batches, or from a stream, with scikit-learn's draws.
+
+    Parameters
+    ----------
+    n_clusters, init, verbose, random_state, metric, n_threads, progress
+        As in `KMeans`. A callable `init` is given an uncentred sample.
+    max_iter : int, default=100
+        The most passes over the rows.
+    batch_size : int, default=1024
+    compute_labels : bool, default=True
+        Label all rows at the end. Otherwise `inertia_` is an estimate from the batches.
+    tol : float, default=0.0
+        If positive, stop when a step moves the centres as little as in `KMeans`.
+    max_no_improvement : int or None, default=10
+        Stop after this many steps without a new low of the smoothed batch inertia.
+    init_size : int or None, default=None
+        The rows sampled for seeding; by default three batches.
+    n_init : int or "auto", default="auto"
+        The seedings to compare; only the best is fitted. "auto" is 3 for "random" or a
+        callable, else 1.
+    reassignment_ratio : float, default=0.01
+        Centres with less than this share of the largest count are moved to random rows.
+        `partial_fit` moves only centres that have never won a row.
+    callback : callable or None, default=None
+        Called as `callback(step, centers, inertia)` after each step, with the batch's inertia
+        before that step. A true result ends `fit`.
+
+    Attributes
+    ----------
+    cluster_centers_, labels_, inertia_, n_features_in_, feature_names_in_
+        As in `KMeans`. After `partial_fit`, labels and inertia are those of the last batch.
+    n_steps_ : int
+        The batches seen.
+    n_iter_ : int
+        The passes over the rows that `fit` began.
+    """
+
+    n_steps_: int
+    n_iter_: int
+    _stream_: dict[str, Any]
+    _draws_: list[Any] | None
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        init: Init = "k-means++",
+        max_iter: int = 100,
+        batch_size: int = 1024,
+        verbose: int = 0,
+        compute_labels: bool = True,
+        random_state: Seed = None,
+        tol: float = 0.0,
+        max_no_improvement: int | None = 10,
+        init_size: int | None = None,
+        n_init: int | str = "auto",
+        reassignment_ratio: float = 0.01,
+        metric: str = "euclidean",
+        n_threads: int | None = None,
+        callback: Callback | None = None,
+        progress: bool = False,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.init = init
+        self.max_iter = max_iter
+        self.batch_size = batch_size
+        self.verbose = verbose
+        self.compute_labels = compute_labels
+        self.random_state = random_state
+        self.tol = tol
+        self.max_no_improvement = max_no_improvement
+        self.init_size = init_size
+        self.n_init = n_init
+        self.reassignment_ratio = reassignment_ratio
+        self.metric = metric
+        self.n_threads = n_threads
+        self.callback = callback
+        self.progress = progress
+
+    def fit(self, X: Table, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Cluster the rows of X, which may be dense, sparse or a frame. `y` is ignored."""
+        data, fitted = self._training_data(X, sample_weight)
+        data.require_rows(self.n_clusters)
+        if not self.compute_labels:
+            data.survey()  # no other pass is sure to check every value
+        rows, rng = data.weighted_part(), lasting_state(self.random_state)
+        n, batch_size = rows.n_samples, min(int(self.batch_size), rows.n_samples)
+        stream = Stream.starting_at(self._best_start(rows, rng), batch_size)
+        with Monitor(self.callback, self.verbose, self.progress) as monitor:
+            n_steps, mean_cost = self._run_steps(stream, rows, rng, monitor)
+        total_weight = n if rows.weights is None else float(rows.weights.sum())
+        cost = mean_cost * total_weight
+        if self.compute_labels or n_steps * batch_size >= n or not stream.has_won.all():
+            labels, exact_cost = _fill_unused(stream, data)
+            if self.compute_labels:
+                fitted["labels_"], cost = labels, exact_cost
+        return self._adopt(
+            cluster_centers_=stream.centers(data.dtype, data.cosine),
+            inertia_=data.reported(cost),
+            n_steps_=n_steps,
+            n_iter_=-(-n_steps * batch_size // n),
+            _stream_=vars(stream),
+            _draws_=None,
+            **fitted,
+        )
+
+    def _sample_size(self, n_samples: int) -> int:
+        size = self.init_size or 3 * min(self.batch_size, n_samples)
+        if size < self.n_clusters:
+            if self.init_size is not None:
+                warnings.warn(
+                    f"init_size={size} should be larger than n_clusters={self.n_clusters}. "
+                    "Setting it to min(3*n_clusters, n_samples)",
+                    RuntimeWarning,
+                    stacklevel=4,
+                )
+            size = 3 * self.n_clusters
+        return min(size, n_samples)
+
+    def _seed(self, rows: Data, size: int, rng: RandomState) -> Floats:
+        if size < rows.n_samples:
+            rows = rows.subset(rng.randint(0, rows.n_samples, size))
+        return initial_centers(rows, self.n_clusters, self.init, rng, centered=False)
+
+    def _best_start(self, rows: Data, rng: RandomState) -> Floats:
+        size = self._sample_size(rows.n_samples)
+        validation = rows.subset(rng.randint(0, rows.n_samples, size))
+        n_starts = count_starts(self.init, self.n_init, 3)
+        starts = (self._seed(rows, size, rng) for _ in range(n_starts))
+        if n_starts == 1:
+            return next(starts)
+        return min(starts, key=lambda start: nearest_with_cost(validation, start)[1])
+
+    def _run_steps(
+        self, stream: Stream, rows: Data, rng: RandomState, monitor: Monitor
+    ) -> tuple[int, float]:
+        """The number of steps made, and the smoothed cost per row."""
+        n, size = rows.n_samples, stream.batch_size
+        picker, patience = RowPicker(n, rows.weights), Patience(size, n, self.max_no_improvement)
+        threshold = self.tol and self.tol * rows.survey().variance
+        centers, max_steps = stream.centers(rows.dtype, rows.cosine), int(self.max_iter) * n // size
+        monitor.phase("steps", max_steps)
+        for step in range(1, max_steps + 1):
+            batch = rows.subset(picker.pick(rng.random_sample(size)), weighted=False)
+            due = stream.reassignment_is_due()
+            cost = stream.step(batch, centers)
+            if due and (starved := stream.starved(self.reassignment_ratio, size, False)).any():
+                stream.reassign(starved, batch, rng)
+            previous, centers = centers, stream.centers(rows.dtype, rows.cosine)
+            done = patience.is_spent(cost / size)
+            if threshold and step > 1:
+                done |= np.square(np.subtract(centers, previous, dtype=float)).sum() <= threshold
+            if monitor:
+                inertia = batch.reported(cost)
+                monitor.say(f"Minibatch step {step}/{max_steps}: mean batch inertia: {inertia / size}")
+                done |= monitor.step(step, centers, inertia)
+            if done:
+                break
+        return step, patience.smoothed
+
+    def partial_fit(self, X: Table, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Make one step on all of X. The first batch needs at least `n_clusters` rows."""
+        fitted: dict[str, Any] = {"_draws_": getattr(self, "_draws_", None)}
+        if hasattr(self, "cluster_centers_"):
+            check_parameters(type(self).__name__, vars(self))
+            data, centers = self._new_data(X, sample_weight)
+            rows, stream = data.weighted_part(), self._resumed_stream(centers, data.n_samples)
+        else:
+            data, columns = self._training_data(X, sample_weight)
+            data.require_rows(self.n_clusters)
+            rows, rng = data.weighted_part(), self._resumed_draws(None)
+            centers = self._seed(rows, self._sample_size(rows.n_samples), rng)
+            stream = Stream.starting_at(centers, min(int(self.batch_size), rows.n_samples))
+            fitted.update(columns, _draws_=self._paused_draws(rng))
+        due = stream.reassignment_is_due()
+        cost = stream.step(rows, centers, rows.weight_unit)
+        if due and (starved := stream.starved(self.reassignment_ratio, rows.n_samples, True)).any():
+            rng = self._resumed_draws(fitted["_draws_"])
+            stream.reassign(starved, rows, rng)
+            fitted["_draws_"] = self._paused_draws(rng)
+        centers, n_steps = stream.centers(centers.dtype, data.cosine), getattr(self, "n_steps_", 0) + 1
+        if self.compute_labels:
+            labels, new_cost = nearest_with_cost(data, centers)
+            fitted.update(labels_=labels, inertia_=data.reported(new_cost))
+        if self.callback is not None:
+            self.callback(n_steps, centers.copy(), data.reported(cost))
+        vars(self).update(fitted, cluster_centers_=centers, n_steps_=n_steps, _stream_=vars(stream))
+        if not self.compute_labels:
+            for stale in ("labels_", "inertia_"):
+                vars(self).pop(stale, None)
+        return self
+
+    def _resumed_stream(self, centers: Floats, n_rows: int) -> Stream:
+        """A copy of the stream so far, which follows the centres if a user has replaced them."""
+        if not hasattr(self, "_stream_") or self._stream_["means"].shape != centers.shape:
+            return Stream.starting_at(centers, min(int(self.batch_size), n_rows))
+        stream = Stream(**{name: copy(value) for name, value in self._stream_.items()})
+        edited = stream.centers(centers.dtype, self.metric == "cosine") != centers
+        np.copyto(stream.means, centers, where=edited)
+        return stream
+
+    def _resumed_draws(self, paused: list[Any] | None) -> RandomState:
+        rng = lasting_state(self.random_state)
+        if paused is not None and is_integer(self.random_state):
+            rng.set_state(tuple(paused))
+        return rng
+
+    def _paused_draws(self, rng: RandomState) -> list[Any] | None:
+        """Plain data from which a seed's stream goes on. Other streams are their owners'."""
+        return list(rng.get_state()) if is_integer(self.random_state) else None
+
+    def _check_state(self) -> None:
+        super()._check_state()
+        if hasattr(self, "_stream_"):
+            stream = Stream(**self._stream_)
+            if not len(stream.means) == len(stream.counts) == len(stream.has_won):
+                raise ValueError("the counts do not match the centres")
+
+
+def _fill_unused(stream: Stream, data: Data) -> tuple[Labels, float]:
+    """Label all rows, first moving centres without any to the farthest rows."""
+    k, previous_cost = len(stream.means), np.inf
+    while True:
+        centers = stream.centers(data.dtype, data.cosine)
+        labels, cost = nearest_with_cost(data, centers)
+        # A sample of the rows usually shows every cluster in use.
+        for part in (slice(None, None, 1 + len(labels) // (64 * k)), slice(None)):
+            sizes = np.bincount(labels[part], None if data.weights is None else data.weights[part], k)
+            if sizes.all():
+                return labels, cost
+        unused = np.flatnonzero(sizes == 0)
+        rows = farthest_rows(data, nearest_with_distances(data, centers)[1], len(unused))
+        if not len(rows) or cost >= previous_cost:
+            return labels, cost
+        unused, previous_cost = unused[: len(rows)], cost
+        stream.means[unused], stream.counts[unused] = data.rows.dense(rows), 1
+        stream.has_won[unused] = True

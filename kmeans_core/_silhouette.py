@@ -1,0 +1,125 @@
+"""Silhouettes (Rousseeuw, 1987), with scikit-learn's signatures."""
+
+from typing import Any
+
+import numpy as np
+from numpy.random import RandomState
+from numpy.typing import ArrayLike
+
+from ._backend import kernels
+from ._data import Data
+from ._parameters import check_parameters
+from ._random import Seed, lasting_state
+from ._validation import Floats, Indices, Table
+
+OWN_METRICS = {"euclidean": "euclidean", "l2": "euclidean", "cosine": "cosine"}
+BLOCK_ROWS = 512
+BLOCK_BYTES = 24 << 20
+# Fixed, so that the order of the sums does not depend on the number of threads.
+N_PARTS = 64
+# A sampled cluster needs this many rows for a distance within it.
+FEWEST_SAMPLED = 2
+
+
+def silhouette_samples(
+    X: Table,
+    labels: ArrayLike,
+    *,
+    metric: Any = "euclidean",
+    n_threads: int | None = None,
+    **kwds: Any,
+) -> Floats:
+    """Each row's (b - a) / max(a, b), or 0 if it is alone in its cluster.
+
+    a is its mean distance to the rest of its cluster, and b its least mean distance to another.
+    Metrics other than "euclidean" and "cosine", with `kwds`, are passed to scikit-learn.
+    """
+    if not _is_own(metric, kwds):
+        from sklearn import metrics
+
+        return metrics.silhouette_samples(X, labels, metric=metric, **kwds)
+    check_parameters("silhouette_samples", {"n_threads": n_threads})
+    data = Data(X, None, OWN_METRICS[metric], n_threads)
+    return silhouettes(data, _codes(labels, data.n_samples)).astype(data.dtype, copy=False)
+
+
+def silhouette_score(
+    X: Table,
+    labels: ArrayLike,
+    *,
+    metric: Any = "euclidean",
+    sample_size: int | None = None,
+    random_state: Seed = None,
+    n_threads: int | None = None,
+    **kwds: Any,
+) -> float:
+    """The mean of `silhouette_samples`, over a random sample if `sample_size` is given.
+
+    The sample is scikit-learn's. If it misses a cluster, two rows of that cluster are added
+    for the others to be measured against, and are left out of the mean.
+    """
+    check_parameters(
+        "silhouette_score",
+        {"sample_size": sample_size, "random_state": random_state, "n_threads": n_threads},
+    )
+    if sample_size is None:
+        values = silhouette_samples(X, labels, metric=metric, n_threads=n_threads, **kwds)
+        return float(values.mean(dtype=float))
+    from sklearn.utils import _safe_indexing, indexable
+
+    (X,) = indexable(X)
+    codes = _codes(labels, X.shape[0] if hasattr(X, "shape") else len(X))
+    rows = sample_covering(codes, sample_size, lasting_state(random_state))
+    part = _safe_indexing(X, rows)
+    if isinstance(metric, str) and metric == "precomputed":
+        part = _safe_indexing(part, rows, axis=1)
+    values = silhouette_samples(part, codes[rows], metric=metric, n_threads=n_threads, **kwds)
+    return float(values[:sample_size].mean(dtype=float))
+
+
+def _is_own(metric: Any, kwds: dict[str, Any]) -> bool:
+    return isinstance(metric, str) and metric in OWN_METRICS and kwds.keys() <= {"n_jobs"}
+
+
+def _codes(labels: ArrayLike, n_samples: int) -> Indices:
+    labels = np.asarray(labels)
+    if labels.shape not in ((n_samples,), (n_samples, 1)):
+        raise ValueError(f"labels has shape {labels.shape}, but X has {n_samples} rows.")
+    if labels.dtype.kind == "f" and not np.isfinite(labels).all():
+        raise ValueError("labels contains NaN or infinity.")
+    names, codes = np.unique(labels.ravel(), return_inverse=True)
+    if not 1 < len(names) < n_samples:
+        raise ValueError(
+            f"Number of labels is {len(names)}. Valid values are 2 to n_samples - 1 (inclusive)"
+        )
+    return codes
+
+
+def sample_covering(codes: Indices, size: int, rng: RandomState) -> Indices:
+    """`size` random rows, followed by a few of each cluster that those miss."""
+    shuffled = rng.permutation(len(codes))
+    sample, rest = shuffled[:size], shuffled[size:]
+    rest = rest[~np.isin(codes[rest], codes[sample])]
+    rest = rest[np.argsort(codes[rest], kind="stable")]
+    rank = np.arange(len(rest)) - np.searchsorted(codes[rest], codes[rest])
+    return np.r_[sample, rest[rank < FEWEST_SAMPLED]]
+
+
+def silhouettes(data: Data, codes: Indices) -> Floats:
+    """float64 silhouettes for labels that use every number from 0 up."""
+    if not data.cosine:
+        data.survey()
+    order, ends = np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))
+    per_row = 24 * data.n_features + 8 * (len(ends) + N_PARTS)
+    block_rows = int(np.clip(BLOCK_BYTES // per_row, 1, BLOCK_ROWS))
+    sums = kernels.Silhouette(
+        codes[order].astype(np.int32), ends, block_rows, N_PARTS, data.n_threads
+    )
+    for first in range(0, data.n_samples, block_rows):
+        later = data.subset(order[first:], weighted=False)
+        block = later.take(range(min(block_rows, later.n_samples)))
+        table = kernels.Centers(block, later.rows)
+        sums.add_block(first, kernels.Pairwise(later.rows, table, data.dtype == np.float32, True))
+    values = np.empty(data.n_samples)
+    values[order] = sums.values()
+    return values

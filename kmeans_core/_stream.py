@@ -1,0 +1,92 @@
+"""The state of mini-batch k-means, and its step (Sculley, "Web-scale k-means clustering", 2010)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import RandomState
+from numpy.typing import NDArray
+
+from ._backend import kernels
+from ._data import Data
+from ._screens import nearest_with_cost
+from ._seeding import unit_rows
+from ._validation import Floats
+
+# Reassignment is considered again after this many rows per cluster.
+ROWS_BETWEEN_REASSIGNMENTS = 10
+
+
+@dataclass
+class Stream:
+    """Running means, in float64 whatever the model's dtype so that small steps still count."""
+
+    means: Floats
+    counts: Floats
+    has_won: NDArray[np.bool_]
+    batch_size: int
+    rows_since_reassignment: int = 0
+
+    @classmethod
+    def starting_at(cls, centers: Floats, batch_size: int) -> "Stream":
+        k = len(centers)
+        return cls(centers.astype(np.float64), np.zeros(k), np.zeros(k, bool), batch_size)
+
+    def centers(self, dtype: np.dtype, cosine: bool) -> Floats:
+        return (unit_rows(self.means) if cosine else self.means).astype(dtype)
+
+    def step(self, batch: Data, centers: Floats, weight_unit: float = 1) -> float:
+        """Learn from rows of positive weight, and return their cost under the old `centers`."""
+        labels, cost = nearest_with_cost(batch, centers)
+        counts = self.counts / weight_unit
+        kernels.RunningMeans().fold(batch.rows, labels, self.means, counts)
+        self.counts = counts * weight_unit
+        self.has_won[labels] = True
+        if batch.cosine:
+            cancelled = ~self.means.any(axis=1)
+            self.means[cancelled] = centers[cancelled]
+        return cost
+
+    def reassignment_is_due(self) -> bool:
+        """Asked once before each step."""
+        self.rows_since_reassignment += self.batch_size
+        k = len(self.counts)
+        if self.rows_since_reassignment < ROWS_BETWEEN_REASSIGNMENTS * k and self.counts.all():
+            return False
+        self.rows_since_reassignment = 0
+        return True
+
+    def starved(self, ratio: float, n_rows: int, keep_learnt: bool) -> NDArray[np.bool_]:
+        """The centres to move: those of least count, at most one for two rows of the batch."""
+        starved = self.counts < min(ratio, 1) * self.counts.max()
+        if keep_learnt:
+            starved &= ~self.has_won
+        if np.count_nonzero(starved) > n_rows // 2:
+            starved[np.where(starved, self.counts, np.inf).argsort(kind="stable")[n_rows // 2 :]] = False
+        return starved
+
+    def reassign(self, starved: NDArray[np.bool_], batch: Data, rng: RandomState) -> None:
+        rows = rng.permutation(batch.n_samples)[: np.count_nonzero(starved)]
+        self.means[starved] = batch.rows.dense(rows)
+        self.counts[starved] = self.counts[~starved].min()
+        self.has_won[starved] = False
+
+
+class Patience:
+    """Stops a fit when its smoothed batch inertia has reached no new low for a while."""
+
+    def __init__(self, batch_size: int, n_samples: int, limit: int | None) -> None:
+        self._smoothing = min(1, 2 * batch_size / (n_samples + 1))
+        self._limit = np.inf if limit is None else limit
+        self._lowest, self._n_steps, self._idle_steps = np.inf, 0, 0
+        self.smoothed = 0.0
+
+    def is_spent(self, mean_cost: float) -> bool:
+        self._n_steps += 1
+        # The first step measures the seeding, not the progress, so the second starts afresh.
+        share = 1 if self._n_steps <= 2 else self._smoothing
+        self.smoothed = self.smoothed * (1 - share) + mean_cost * share
+        if self._n_steps == 1:
+            return False
+        self._idle_steps = 0 if self.smoothed < self._lowest else self._idle_steps + 1
+        self._lowest = min(self._lowest, self.smoothed)
+        return self._idle_steps >= self._limit

@@ -1,0 +1,235 @@
+"""Pictures of clusters. Needs matplotlib: `pip install ".[plot]"`.
+
+Each function draws on `ax`, or on a new figure, and returns what it drew on. A cluster has the
+same colour in every plot.
+"""
+
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba_array
+from matplotlib.ticker import MaxNLocator
+from numpy.typing import ArrayLike
+from sklearn.base import clone
+from sklearn.decomposition import PCA
+
+from ._choose import Choice
+from ._data import Data
+from ._explain import final_step, labels_of
+from ._functions import assign
+from ._silhouette import silhouette_samples
+from ._steps import lloyd_steps
+from ._validation import Floats, Indices, Labels, Table
+
+__all__ = ["clusters", "colors", "convergence", "elbow", "silhouette", "steps"]
+
+# Paul Tol's "muted" scheme, which readers with any common colour blindness can tell apart.
+PALETTE = to_rgba_array(
+    "#332288 #CC6677 #117733 #DDCC77 #88CCEE #882255 #44AA99 #999933 #AA4499".split()
+)
+INK = "#222222"
+MOST_POINTS = 20_000
+MOST_DRAWN_VALUES = 1 << 23
+MOST_NUMBERED = 60
+SHADING_PIXELS = 500
+
+
+def colors(labels: ArrayLike) -> Floats:
+    """The RGBA colour of each cluster number. Colours repeat after nine."""
+    return PALETTE[np.asarray(labels) % len(PALETTE)]
+
+
+def clusters(model: Any, X: Table, *, ax: Axes | None = None) -> Axes:
+    """Rows coloured by cluster, with numbered centres, as the clusterer sees them.
+
+    Two columns get each centre's region shaded, more are projected on two principal components,
+    and one is drawn against the cluster number. Large data is drawn from a sample.
+    """
+    clusterer, seen = final_step(model, X)
+    labels = labels_of(clusterer, seen)
+    data, centers = clusterer._new_data(seen)
+    ax = _axes(ax)
+    view = _View(data, labels, _column_names(model, seen))
+    view.draw_rows(ax, labels)
+    view.draw_centers(ax, centers)
+    if data.n_features == 2:
+        _shade(ax, centers, clusterer.metric)
+    return ax
+
+
+def steps(X: Table, centers: Table, *, ax: Any = None) -> Any:
+    """Four panels: the start, the first assignment and update, and the end with centre trails.
+
+    `ax` is a sequence of four axes.
+    """
+    history = lloyd_steps(X, centers)
+    first = last = next(history)
+    update, trail = next(history), [first.centers]
+    for last in history:
+        trail += [last.centers] * (last.kind == "assign")
+    if ax is None:
+        ax = plt.subplots(1, 4, figsize=(13, 3.5), sharex=True, sharey=True, layout="constrained")[1]
+    if np.size(ax) != 4:
+        raise ValueError(f"steps draws on four axes, but was given {np.size(ax)}.")
+    view = _View(Data(X), last.labels, _column_names(None, X))
+    panels = [
+        ("Start", None, trail[:1]),
+        (f"Assign: cost {first.inertia:.4g}", first.labels, trail[:1]),
+        (f"Update: cost {update.inertia:.4g}", first.labels, trail[:2]),
+        (f"After {last.iteration} iterations: cost {last.inertia:.4g}", last.labels, trail),
+    ]
+    for panel, (title, labels, positions) in zip(np.ravel(ax), panels, strict=True):
+        view.draw_rows(panel, labels)
+        paths = np.stack([view.place_centers(position) for position in positions], axis=1)
+        for number, path in enumerate(paths):
+            panel.plot(*path.T, color=colors(number), marker=".", linewidth=1.2)
+        view.draw_centers(panel, positions[-1])
+        panel.set_title(title)
+        panel.label_outer()
+    return ax
+
+
+def elbow(choice: Choice, *, ax: Axes | None = None) -> Axes:
+    """Inertia and mean silhouette against k, from `choose_k`, with the chosen k marked."""
+    ax, table = _axes(ax), choice.table
+    right = ax.twinx()
+    for axes, name, marker, color, pointed in (
+        (ax, "inertia", "o", PALETTE[0], choice.elbow_k),
+        (right, "silhouette", "s", PALETTE[1], choice.silhouette_k),
+    ):
+        axes.plot(table["k"], table[name], marker=marker, markersize=4, color=color)
+        ringed = table["k"] == pointed
+        axes.scatter(table["k"][ringed], table[name][ringed], 180, "none", edgecolors=color)
+        axes.set_ylabel(f"{name} (ring: {'elbow' if axes is ax else 'best'})", color=color)
+    if table["inertia"].min() > 0:
+        ax.set_yscale("log")
+    if choice.k is not None:
+        ax.axvline(choice.k, color=INK, linestyle=":", linewidth=1)
+    ax.set_title("No clusters found" if choice.k is None else f"Chosen: k = {choice.k}")
+    _count_along(ax, "k")
+    return ax
+
+
+def silhouette(
+    X: Table, labels: ArrayLike, *, metric: str = "euclidean", ax: Axes | None = None
+) -> Axes:
+    """Each row's silhouette, sorted within its cluster, and their mean."""
+    values = silhouette_samples(X, labels, metric=metric)
+    names, codes = np.unique(np.ravel(labels), return_inverse=True)
+    numbers = names if names.dtype.kind in "iu" else np.arange(len(names))
+    ax, top, middles = _axes(ax), 0.0, []
+    for code, number in enumerate(numbers):
+        ordered = np.sort(values[codes == code])[::-1]
+        edges = np.unique(np.linspace(0, len(ordered), 400).astype(int))
+        ax.stairs(
+            ordered[edges[:-1]], top + edges, orientation="horizontal", fill=True, color=colors(number)
+        )
+        middles.append(top + len(ordered) / 2)
+        top += len(ordered) + 0.01 * len(values)
+    ax.axvline(float(values.mean()), color=INK, linestyle=":", linewidth=1)
+    ax.set_yticks(middles, [str(name) for name in names], parse_math=False)
+    ax.set(ylim=(top, -0.01 * len(values)), xlim=(min(values.min(), 0) - 0.02, 1))
+    ax.set(xlabel="silhouette", ylabel="cluster", title=f"Mean silhouette {values.mean():.3f}")
+    return ax
+
+
+def convergence(model: Any, X: Table, *, ax: Axes | None = None) -> Axes:
+    """Inertia at each iteration, a line to a start, from fitting a copy of the model to X."""
+    clusterer, seen = final_step(model, X)
+    runs: list[list[float]] = []
+
+    def record(number: int, centers: Floats, inertia: float) -> None:
+        if number == 1:
+            runs.append([])
+        runs[-1].append(inertia)
+
+    clone(clusterer).set_params(callback=record).fit(seen)
+    ax = _axes(ax)
+    for run in runs:
+        best = run is min(runs, key=lambda inertias: inertias[-1])
+        style = {"color": INK, "zorder": 3} if best else {"color": "#AAAAAA"}
+        ax.plot(np.arange(1, len(run) + 1), run, marker=".", **style)
+    ax.set_ylabel("inertia")
+    _count_along(ax, "iteration")
+    return ax
+
+
+class _View:
+    """A plane on which to draw a sample of the rows, and centres."""
+
+    def __init__(self, data: Data, labels: Labels, names: list[str]) -> None:
+        self._rows = _sample(labels, min(MOST_POINTS, 2 + MOST_DRAWN_VALUES // data.n_features))
+        self._n_samples, self._pca = data.n_samples, None
+        points = data.rows.dense(self._rows)
+        self._names = [*names, "cluster"][:2]
+        if data.n_features > 2 and len(points) > 1:
+            self._pca = PCA(2, random_state=0).fit(points)
+            shares = np.nan_to_num(self._pca.explained_variance_ratio_)
+            self._names = [f"PC {i + 1} ({share:.0%} of variance)" for i, share in enumerate(shares)]
+        self._points = self._place(points, labels[self._rows])
+
+    def _place(self, points: Floats, labels: ArrayLike) -> Floats:
+        return self._pca.transform(points) if self._pca else np.c_[points, labels][:, :2]
+
+    def place_centers(self, centers: Floats) -> Floats:
+        return self._place(centers, np.arange(len(centers)))
+
+    def draw_rows(self, ax: Axes, labels: Labels | None) -> None:
+        count = len(self._rows)
+        ax.scatter(
+            *self._points.T,
+            s=np.clip(8000 / count, 2, 40),
+            c="#999999" if labels is None else colors(labels[self._rows]),
+            linewidths=0,
+            rasterized=count > 2000,
+        )
+        ax.set_xlabel(self._names[0], parse_math=False)
+        ax.set_ylabel(self._names[1], parse_math=False)
+        if count < self._n_samples:
+            ax.set_title(f"{count:,} of {self._n_samples:,} rows", loc="right", fontsize="small")
+
+    def draw_centers(self, ax: Axes, centers: Floats) -> None:
+        places, numbered = self.place_centers(centers), len(centers) <= MOST_NUMBERED
+        edges = colors(np.arange(len(centers)))
+        ax.scatter(*places.T, s=190 if numbered else 14, c="white", edgecolors=edges, lw=2, zorder=4)
+        for number, (x, y) in enumerate(places if numbered else ()):
+            ax.text(x, y, str(number), ha="center", va="center_baseline", size=8, zorder=5)
+
+
+def _sample(labels: Labels, size: int) -> Indices:
+    """About `size` rows, in which small clusters are better represented than large ones."""
+    if len(labels) <= size:
+        return np.arange(len(labels))
+    sizes = np.maximum(np.bincount(labels), 1)
+    chances = 0.9 * size / len(labels) + 0.1 * size / len(sizes) / sizes
+    return np.flatnonzero(np.random.default_rng(0).random(len(labels)) < chances[labels])
+
+
+def _shade(ax: Axes, centers: Floats, metric: str) -> None:
+    (left, right), (bottom, top) = ax.get_xlim(), ax.get_ylim()
+    middles = (np.arange(SHADING_PIXELS) + 0.5) / SHADING_PIXELS
+    grid = np.meshgrid(left + (right - left) * middles, bottom + (top - bottom) * middles)
+    regions = assign(np.stack(grid, axis=2).reshape(-1, 2), centers, metric=metric)[0]
+    image = colors(regions.reshape(SHADING_PIXELS, SHADING_PIXELS))
+    extent = (left, right, bottom, top)
+    ax.imshow(image, alpha=0.15, aspect="auto", origin="lower", extent=extent, zorder=0)
+
+
+def _column_names(model: Any, seen: Table) -> list[str]:
+    if hasattr(seen, "columns"):
+        return [str(name) for name in seen.columns]
+    before = getattr(model, "steps", ())[:-1]
+    if before and all(hasattr(step, "get_feature_names_out") for _, step in before):
+        return [f"{name} (transformed)" for name in model[:-1].get_feature_names_out()[:2]]
+    return ["x0", "x1"][: np.shape(seen)[1]]
+
+
+def _axes(ax: Axes | None) -> Axes:
+    return plt.subplots(layout="constrained")[1] if ax is None else ax
+
+
+def _count_along(ax: Axes, name: str) -> None:
+    ax.set_xlabel(name)
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))

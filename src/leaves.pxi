@@ -1,0 +1,122 @@
+# Rows in lanes: kernels on a leaf, which is LEAF rows in float32, transposed.
+#
+# Centres are broadcast, and each row's two least values stay in registers, with the number of
+# the candidate in their lowest bits. They are compared as integers, which leaves the multipliers
+# free. At distance r, the expansion |x|**2 + |c|**2 - 2 x.c errs by (d + 6) u (6 |x|**2 + 4 r**2).
+# Differences take longer, and r errs by only u (2 |x| + (d + 3) r).
+
+cdef inline void leaf_distances(const float *leaf, Index d, const float *center,
+                                vfloat *out) noexcept nogil:
+    cdef vfloat offset
+    cdef Index j, v
+    for v in range(LEAF_VECTORS):
+        offset = load(leaf + v * LANES) - splat(center[0])
+        out[v] = offset * offset
+    for j in range(1, d):
+        for v in range(LEAF_VECTORS):
+            offset = load(leaf + j * LEAF + v * LANES) - splat(center[j])
+            out[v] = multiply_add(offset, offset, out[v])
+
+
+cdef inline void leaf_squares(const float *leaf, Index d, vfloat *out) noexcept nogil:
+    cdef vfloat x
+    cdef Index j, v
+    for v in range(LEAF_VECTORS):
+        out[v] = splat(0)
+    for j in range(d):
+        for v in range(LEAF_VECTORS):
+            x = load(leaf + j * LEAF + v * LANES)
+            out[v] = multiply_add(x, x, out[v])
+
+
+cdef inline void leaf_expansions(const float *leaf, Index d, const float *first,
+                                 const float *second, const vfloat *squares,
+                                 vfloat *out) noexcept nogil:
+    """The expansions for two centres, each given as -2 c followed by |c|**2."""
+    cdef vfloat x
+    cdef Index j, v
+    for v in range(LEAF_VECTORS):
+        out[v], out[LEAF_VECTORS + v] = squares[v] + splat(first[d]), squares[v] + splat(second[d])
+    for j in range(d):
+        for v in range(LEAF_VECTORS):
+            x = load(leaf + j * LEAF + v * LANES)
+            out[v] = multiply_add(x, splat(first[j]), out[v])
+            out[LEAF_VECTORS + v] = multiply_add(x, splat(second[j]), out[LEAF_VECTORS + v])
+
+
+cdef inline uint64_t screen_leaf(const float *leaf, Index d, bint expanded, const float *centers,
+                                 const int32_t *candidates, Index count, const Margins *margins,
+                                 int32_t *labels) noexcept nogil:
+    """Write the place of each row's best candidate, and return a bit for each close call.
+
+    Candidates are followed by the number of a centre that is infinitely far.
+    """
+    cdef vfloat[2 * LEAF_VECTORS] values
+    cdef vfloat[LEAF_VECTORS] squares
+    cdef vint[LEAF_VECTORS] best, second
+    cdef int32_t number_mask = (1 << bit_length(count)) - 1
+    cdef vfloat least, limit, stretch = splat(1 + margins.relative + number_mask * 2.0 ** -21)
+    cdef vint value
+    cdef uint64_t close = 0
+    cdef Index together = 2 if expanded else 1, i, c, v
+    leaf_squares(leaf, d, squares)
+    for v in range(LEAF_VECTORS):
+        best[v] = second[v] = bits_of(splat(INFINITY))
+    for i from 0 <= i < count by together:
+        if expanded:
+            leaf_expansions(leaf, d, centers + candidates[i] * (d + 1),
+                            centers + candidates[i + 1] * (d + 1), squares, values)
+        else:
+            leaf_distances(leaf, d, centers + candidates[i] * d, values)
+        for v in range(LEAF_VECTORS):
+            for c in range(together):
+                value = bits_of(values[c * LEAF_VECTORS + v]) & splat_i(~number_mask) | splat_i(
+                    i + c)
+                second[v] = minimum_i(second[v], maximum_i(value, best[v]))
+                best[v] = minimum_i(value, best[v])
+    for v in range(LEAF_VECTORS):
+        store_i(labels + v * LANES, best[v] & splat_i(number_mask))
+        # Negative values sort backwards as integers, but they are all close calls anyway.
+        least = magnitude(from_bits(best[v]))
+        limit = multiply_add(squares[v], splat(margins.per_square), splat(margins.floor))
+        close |= (mask_bits(less(multiply_add(least, stretch, limit), from_bits(second[v]))
+                            & less(squares[v] + least, splat(LARGEST_SQUARE)))
+                  ^ ALL_LANES) << v * LANES
+    return close
+
+
+cdef inline void name_candidates(int32_t *labels, const int32_t *candidates,
+                                 Index count) noexcept nogil:
+    """Turn a leaf's places in the list of candidates into numbers of centres."""
+    cdef Index r
+    if count < 8:
+        for r from 0 <= r < LEAF by LANES:
+            store(<float *>labels + r, look_up(<const float *>candidates, load_i(labels + r)))
+    else:
+        for r in range(LEAF):
+            labels[r] = candidates[min(labels[r], count)]
+
+
+cdef inline Gain score_leaves(const float *leaves, Index d, const float *points,
+                              const Trials *trials, Index t, Index start, Index stop,
+                              const float *weights) noexcept nogil:
+    cdef Gain gain = Gain(splat(0), splat(0))
+    cdef vfloat[LEAF_VECTORS] values
+    cdef vint beyond
+    cdef uint64_t bits
+    cdef Index first, v, i
+    for first from start <= first < stop by LEAF:
+        leaf_distances(leaves + first * d, d, points + t * d, values)
+        beyond = splat_i(-1)
+        for v in range(LEAF_VECTORS):
+            beyond = beyond & less(load(trials.limits + first + v * LANES), values[v])
+        if mask_bits(beyond) == ALL_LANES:
+            continue
+        bits = 0
+        for v in range(LEAF_VECTORS):
+            i = first + v * LANES
+            bits |= not_beyond(values[v], load(trials.limits + i)) << v * LANES
+            tally(&gain, values[v], load(trials.limits + i), load(trials.errors + i),
+                  load(weights + i - start))
+        flag_rows(trials, t, first, bits)
+    return gain

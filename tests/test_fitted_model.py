@@ -1,0 +1,63 @@
+"""Using a fitted model."""
+
+import pickle
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
+from support import IRIS, assert_rounds_to, blobs, means, squared_distances
+
+import kmeans_core
+from kmeans_core import KMeans, MiniBatchKMeans
+
+
+def test_defaults():
+    assert (KMeans().init, KMeans().n_init) == ("k-means++", "auto")
+    assert MiniBatchKMeans().batch_size == 1024
+
+
+def test_same_seed_iris_with_default_settings():
+    model = KMeans(n_clusters=3, random_state=0).fit(IRIS)
+    centres = [[5.88, 2.74, 4.39, 1.43], [5.01, 3.43, 1.46, 0.25], [6.85, 3.08, 5.72, 2.05]]
+    assert_rounds_to(model.cluster_centers_, centres, 2)
+    assert_array_equal(model.labels_[:5], 1)
+    assert_array_equal(np.bincount(model.labels_), [61, 50, 39])
+    assert_rounds_to(model.inertia_, 78.86, 2)
+    assert model.n_iter_ == 7
+    flowers = np.array([[5.0, 3.4, 1.5, 0.2], [6.5, 3.0, 5.5, 2.0]])
+    assert_array_equal(model.predict(flowers), [1, 2])
+    assert_rounds_to(model.transform(flowers), [[3.33, 0.07, 4.97], [1.42, 4.67, 0.42]], 2)
+
+
+def test_predict_transform_and_score_agree():
+    model = KMeans(n_clusters=3, random_state=0).fit(IRIS)
+    d2 = squared_distances(IRIS, model.cluster_centers_)
+    assert_allclose(model.transform(IRIS), np.sqrt(d2))
+    assert_array_equal(model.predict(IRIS), d2.argmin(axis=1))
+    assert model.score(IRIS) == pytest.approx(-model.inertia_)
+
+
+def test_read_only_centres():
+    """A pickled model whose centres are read-only still predicts."""
+    X, y = blobs()
+    model = pickle.loads(pickle.dumps(kmeans_core.KMeans(3, init=X[:3]).fit(X)))
+    model.cluster_centers_.flags.writeable = False
+    assert np.array_equal(model.predict(X), y)
+
+
+def test_predict_from_saved_centres():
+    """Assigning cluster_centers_ to a new model is enough to predict."""
+    X, y = blobs()
+    model = kmeans_core.KMeans(3)
+    model.cluster_centers_ = means(X, y)
+    assert np.array_equal(model.predict(X), y)
+
+
+def test_array_init_is_cloned_and_untouched():
+    """An array given as init survives clone and is not changed by fit."""
+    X, y = blobs()
+    init = X[:3].copy()
+    model = kmeans_core.KMeans(3, init=init).fit(X)
+    assert np.array_equal(init, X[:3])
+    assert np.array_equal(clone(model).fit(X).labels_, y)

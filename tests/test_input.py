@@ -1,0 +1,147 @@
+"""Containers, dtypes and layouts."""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+import scipy.sparse as sp
+from support import (
+    at_most,
+    blobs,
+    both_estimators,
+    cost,
+    isolated,
+    means,
+    misplaced,
+    pixel_blobs,
+    rel,
+    rng,
+)
+
+import kmeans_core
+
+
+def _pandas(X, dtype):
+    return pd.DataFrame(X.astype(int), columns=["a", "b"]).astype(dtype)
+
+
+CONTAINERS = {
+    "list": lambda X: X.tolist(),
+    "fortran": np.asfortranarray,
+    "strided": lambda X: np.repeat(X, 2, axis=1)[:, ::2],
+    "negative_stride": lambda X: X[::-1].copy()[::-1],
+    "big_endian": lambda X: X.astype(">f8"),
+    "float16": lambda X: X.astype("f2"),
+    "longdouble": lambda X: X.astype(np.longdouble),
+    "int64": lambda X: X.astype("i8"),
+    "int16": lambda X: X.astype("i2"),
+    "uint8": lambda X: X.astype("u1"),
+    "object": lambda X: X.astype(object),
+    "pandas": lambda X: _pandas(X, "float64"),
+    "pandas_nullable": lambda X: _pandas(X, "Int64"),
+    "pandas_categorical": lambda X: _pandas(X, "category"),
+    "polars": lambda X: pl.DataFrame(X, schema=["a", "b"], orient="row"),
+    "csr_array": sp.csr_array,
+    "csc": sp.csc_matrix,
+    "coo": sp.coo_matrix,
+}
+
+containers = pytest.mark.parametrize("kind", list(CONTAINERS))
+
+
+@both_estimators
+@pytest.mark.parametrize("fitted,given", [("f4", "f8"), ("f8", "f4"), ("f4", "i8")])
+def test_predict_with_another_dtype(name, fitted, given):
+    """predict and score accept a numeric dtype other than the one fitted."""
+    X = np.round(blobs()[0])
+    model = getattr(kmeans_core, name)(3, random_state=0).fit(X.astype(fitted))
+    assert np.array_equal(model.predict(X.astype(given)), model.labels_)
+    at_most(
+        "score error", rel(-model.score(X.astype(given)), cost(X, model.cluster_centers_)), 1e-4
+    )
+
+
+@containers
+def test_fit_input_kinds(kind):
+    """Every container and dtype gives the means of the groups."""
+    X, y = pixel_blobs()
+    data = CONTAINERS[kind](X)
+    model = kmeans_core.KMeans(5, init=X[:5]).fit(data)
+    assert np.array_equal(model.predict(data), y)
+    at_most("centre error", abs(model.cluster_centers_ - means(X, y)).max(), 1e-3)
+
+
+@containers
+def test_seeding_input_kinds(kind):
+    """kmeans_plusplus accepts whatever fit accepts and seeds each obvious group."""
+    X, y = pixel_blobs()
+    picks = [
+        kmeans_core.kmeans_plusplus(CONTAINERS[kind](X), 5, random_state=s)[1] for s in range(20)
+    ]
+    at_most("seedings of 20 missing a group", sum(len(set(y[p])) < 5 for p in picks), 2)
+
+
+def test_boolean_input():
+    """fit treats booleans as 0 and 1."""
+    y = np.arange(90) % 3
+    X = np.repeat(np.eye(3, dtype=bool), 4, axis=1)[y]
+    at_most(
+        "share misplaced", misplaced(y, kmeans_core.KMeans(3, random_state=0).fit(X).labels_), 0
+    )
+
+
+def test_seeding_boolean_input():
+    """kmeans_plusplus on three distinct boolean rows picks each of them."""
+    y = np.arange(90) % 3
+    X = np.repeat(np.eye(3, dtype=bool), 4, axis=1)[y]
+    picks = [kmeans_core.kmeans_plusplus(X, 3, random_state=s)[1] for s in range(20)]
+    at_most("seedings of 20 with a repeat", sum(len(set(y[p])) < 3 for p in picks), 0)
+
+
+def test_masked_values_are_not_used():
+    """Masked cells are refused, warned about or ignored, never silently clustered."""
+    X, _ = blobs()
+    X[:30, 0] = -9999
+    with warnings.catch_warnings(record=True) as seen:
+        warnings.simplefilter("always")
+        try:
+            model = kmeans_core.KMeans(3, random_state=0).fit(np.ma.masked_equal(X, -9999))
+        except (ValueError, TypeError):
+            return
+    if not any("mask" in str(w.message).lower() for w in seen):
+        at_most("centres on the fill value", np.sum(model.cluster_centers_[:, 0] < -100), 0)
+
+
+@both_estimators
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+def test_non_finite_values_are_refused(name, bad):
+    """NaN or infinity raises ValueError by default, in fit and in predict."""
+    X, _ = blobs()
+    model = getattr(kmeans_core, name)(3, random_state=0).fit(X)
+    X[-1, -1] = bad
+    for call in (model.predict, model.fit):
+        with pytest.raises(ValueError):
+            call(X)
+
+
+@pytest.mark.parametrize("copy_x", [True, False])
+def test_read_only_memmap(copy_x, tmp_path):
+    """A read-only memory-mapped file can be fitted whatever copy_x says."""
+    X, y = blobs()
+    path = str(tmp_path / "x.npy")
+    np.save(path, X)
+    labels = isolated(f"""
+        X = np.load({path!r}, mmap_mode="r")
+        out(kmeans_core.KMeans(3, random_state=0, copy_x={copy_x}).fit(X).predict(X).tolist())
+    """)
+    at_most("share misplaced", misplaced(y, np.array(labels)), 0)
+
+
+def test_copy_x_false_leaves_input_exact():
+    """copy_x=False hands the input back bit for bit."""
+    X = rng(9).lognormal(0, 4, (1000, 3)).astype("f4")
+    original = X.copy()
+    kmeans_core.KMeans(3, copy_x=False, random_state=0).fit(X)
+    at_most("share of values changed", np.mean(X != original), 0)

@@ -1,0 +1,103 @@
+"""Offsets, sentinels and extreme magnitudes."""
+
+import numpy as np
+import pytest
+from support import (
+    OFFSETS,
+    at_most,
+    blobs,
+    cost,
+    isolated,
+    misplaced,
+    offset_blobs,
+    offsets,
+    rel,
+    rng,
+    sqdist,
+)
+
+import kmeans_core
+
+
+@offsets
+def test_offset_fit(case):
+    """A constant offset does not stop fit from finding obvious groups."""
+    X, y = offset_blobs(case)
+    model = kmeans_core.KMeans(3, random_state=0).fit(X)
+    at_most("share misplaced", misplaced(y, model.labels_), 0)
+
+
+@offsets
+def test_offset_predict(case):
+    """predict returns the nearest centre for data far from the origin."""
+    X, _ = offset_blobs(case)
+    model = kmeans_core.KMeans(3, random_state=0).fit(X)
+    nearest = sqdist(X, model.cluster_centers_).argmin(axis=1)
+    at_most("share not at nearest centre", np.mean(model.predict(X) != nearest), 0)
+
+
+@offsets
+def test_offset_score(case):
+    """score is minus the true cost for data far from the origin."""
+    X, _ = offset_blobs(case)
+    model = kmeans_core.KMeans(3, random_state=0).fit(X)
+    at_most("relative error", rel(-model.score(X), cost(X, model.cluster_centers_)), 1e-3)
+
+
+@offsets
+def test_offset_transform(case):
+    """transform is accurate to 1% of the gap between groups despite an offset."""
+    X, _ = offset_blobs(case)
+    model = kmeans_core.KMeans(3, random_state=0).fit(X)
+    error = abs(model.transform(X) - np.sqrt(sqdist(X, model.cluster_centers_))).max()
+    at_most("worst error / gap", error / OFFSETS[case][2], 0.01)
+
+
+def test_one_sentinel_row_float32():
+    """One row holding 999999999 gets its own cluster and leaves the others intact."""
+    X, y = blobs()
+    X = np.vstack([X, [[999_999_999, 0]]]).astype("f4")
+    model = kmeans_core.KMeans(4, init=X[[0, 1, 2, -1]]).fit(X)
+    at_most("share misplaced", misplaced(np.r_[y, 3], model.labels_), 0)
+
+
+def test_inertia_of_tight_clusters():
+    """inertia_ stays accurate when clusters are tiny next to their separation."""
+    X = (np.repeat([-3.0, 3.0], 50)[:, None] + rng(0).normal(0, 1e-3, (100, 4))).astype("f4")
+    model = kmeans_core.KMeans(2, random_state=0).fit(X)
+    at_most("relative error", rel(model.inertia_, cost(X, model.cluster_centers_)), 1e-3)
+
+
+def test_inertia_many_rows_float32():
+    """inertia_ of two million float32 rows has no summation drift."""
+    X = rng(0).random((2_000_000, 1), dtype="f4")
+    model = kmeans_core.KMeans(2, init=[[0.25], [0.75]], max_iter=2).fit(X)
+    true = ((X.astype("f8") - model.cluster_centers_[model.labels_]) ** 2).sum()
+    at_most("relative error", rel(model.inertia_, true), 1e-5)
+
+
+@pytest.mark.parametrize(
+    "dtype,scale",
+    [
+        ("f4", 1e-30),
+        ("f4", 1e18),
+        ("f4", 1e30),
+        ("f8", 1e-30),
+        ("f8", 1e30),
+        ("f8", 1e-170),
+        ("f8", 1e160),
+    ],
+)
+def test_extreme_magnitude(dtype, scale, tmp_path):
+    """Very large or small finite data is clustered correctly or refused."""
+    X, y = blobs()
+    path = str(tmp_path / "x.npy")
+    np.save(path, (X * scale).astype(dtype))
+    labels = isolated(f"""
+        try:
+            out(kmeans_core.KMeans(3, random_state=0).fit(np.load({path!r})).labels_.tolist())
+        except ValueError:
+            out(None)
+    """)
+    if labels is not None:
+        at_most("share misplaced", misplaced(y, np.array(labels)), 0)

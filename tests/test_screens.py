@@ -1,0 +1,188 @@
+"""Every strategy on every instruction set, forced in turn, against brute force."""
+
+from importlib import import_module
+
+import numpy as np
+import pytest
+import reference
+import scipy.sparse as sp
+from numpy.testing import assert_allclose, assert_array_equal
+
+from kmeans_core._backend import USABLE_INSTRUCTION_SETS
+
+NARROW = ["Screen", "LaneScreen", "PanelScreen", "StripScreen"]
+WIDE = ["PanelScreen", "bytes", "StripScreen"]
+
+
+@pytest.fixture(params=USABLE_INSTRUCTION_SETS)
+def kernels(request):
+    return import_module(f"kmeans_core._kernels_{request.param}")
+
+
+def make_screen(kernels, strategy, X, resident, slack=1.0, weights=None, cosine=False):
+    rows = kernels.DenseRows(X, weights, None, cosine, 2)
+    screen = getattr(kernels, "PanelScreen" if strategy == "bytes" else strategy)(
+        rows, resident, slack
+    )
+    if isinstance(screen, kernels.PanelScreen):
+        screen.use_bytes = strategy == "bytes"
+    return rows, screen
+
+
+def count_wrong(kernels, strategy, X, path, resident=True, slack=1.0):
+    """Wrong labels over a path of centres, along which a resident screen keeps its bounds."""
+    rows, screen = make_screen(kernels, strategy, X, resident, slack)
+    return sum(
+        np.sum(screen.assign(kernels.Centers(centers, rows)) != reference.nearest(X, centers))
+        for centers in path
+    )
+
+
+def wandering(centers, rng, n_steps, step=0.03):
+    """Small steps by some of the centres, and now and then a jump or a copy."""
+    spread = np.median(abs(centers - np.median(centers, axis=0)), axis=0)
+    path = [centers]
+    for number in range(n_steps):
+        moving = rng.random((len(centers), 1)) < 0.6
+        centers = centers + step * spread * moving * rng.normal(size=centers.shape)
+        if number % 5 == 3:
+            centers[rng.integers(len(centers))] = centers[rng.integers(len(centers))]
+        path.append(centers)
+    return path
+
+
+def nearly_tied(rng, n, d, k):
+    """Rows between two neighbouring centres, off the middle by 1e-16 to 1e-2."""
+    centers = rng.normal(size=(k, d))
+    gaps = reference.deciding_distances(centers, centers)
+    first = rng.integers(k, size=n)
+    second = np.argsort(gaps, axis=1)[first, 1]
+    share = 0.5 + rng.choice([-1, 1], n) * 10.0 ** rng.uniform(-16, -2, n)
+    return centers[first] + share[:, None] * (centers[second] - centers[first]), centers
+
+
+def awkward(kind, rng, n, d):
+    X = rng.normal(size=(n, d)) * np.linspace(1, 0.2, d) ** 2
+    groups = rng.normal(size=(6, d))[rng.integers(6, size=n)]
+    if kind == "sentinels":
+        X[rng.integers(n, size=6), 0] = [1e9, -1e15, 1e19, 1e30, -1e45, 1e120]
+    return {
+        "blobs": X + 3 * groups,
+        "offset": X + 1e12,
+        "tight": X + 1e6 * groups,
+        "lattice": np.round(X),
+        "repeats": X[rng.integers(30, size=n)],
+        "tiny": X * 1e-100,
+        "huge": X * 1e100,
+        "scales": X * 10.0 ** rng.integers(-30, 30, (n, 1)),
+    }.get(kind, X)
+
+
+KINDS = ["blobs", "offset", "tight", "lattice", "repeats", "tiny", "huge", "scales", "sentinels"]
+SHAPES = [(s, d) for s in NARROW[1:3] for d in (2, 3, 7)] + [(s, 70) for s in WIDE]
+
+
+@pytest.mark.parametrize("strategy", [*NARROW, "bytes"])
+@pytest.mark.parametrize("resident", [False, True])
+def test_all_small_sizes(kernels, strategy, resident):
+    rng = np.random.default_rng(0)
+    sizes = [(n, 3, 5) for n in range(1, 70)] + [(37, d, 5) for d in range(1, 33)]
+    for n, d, k in sizes + [(70, 9, k) for k in range(1, 70)]:
+        X = rng.integers(4, size=(n, d)).astype(float)
+        path = [rng.integers(4, size=(k, d)).astype(float) for _ in range(2)]
+        assert count_wrong(kernels, strategy, X, path, resident) == 0, (n, d, k)
+
+
+@pytest.mark.parametrize("strategy, d", SHAPES)
+@pytest.mark.parametrize("kind", KINDS)
+def test_awkward_data_with_moving_centres(kernels, strategy, d, kind):
+    rng = np.random.default_rng(d)
+    X = awkward(kind, rng, 1100, d)
+    start = np.vstack([X[:128], X[abs(X[:, 0]).argsort()[-3:]]])
+    path = wandering(start, rng, 18 if d < 70 else 10)
+    assert count_wrong(kernels, strategy, X, path) == 0
+    assert count_wrong(kernels, strategy, X, path[-1:], resident=False) == 0
+
+
+@pytest.mark.parametrize("d", [1, 2, 5])
+@pytest.mark.parametrize("resident", [False, True])
+def test_deep_trees_of_boxes(kernels, d, resident):
+    rng = np.random.default_rng(d)
+    X = np.round(rng.normal(size=(20_001, d)), 2)
+    assert count_wrong(kernels, "LaneScreen", X, wandering(X[:700], rng, 2), resident) == 0
+
+
+@pytest.mark.parametrize("d", [48, 63, 130, 515])
+def test_bytes_survive_uneven_columns(kernels, d):
+    """Mass in one pair of columns, or in one run of them, must not overflow 16-bit sums."""
+    rng = np.random.default_rng(d)
+    X = rng.normal(size=(600, d)) * 0.05
+    X[:200, :2] += 3 * rng.choice([-1, 1], (200, 1))
+    X[200:400, :64] += rng.choice([-1, 1], (200, 1))
+    assert count_wrong(kernels, "bytes", X, wandering(X[::4].copy(), rng, 3)) == 0
+
+
+@pytest.mark.parametrize("strategy, d", SHAPES)
+def test_near_ties_need_the_error_bounds(kernels, strategy, d):
+    rng = np.random.default_rng(0)
+    X, centers = nearly_tied(rng, 3000, d, 140)
+    path = [centers, centers * (1 + 1e-9), centers * (1 - 1e-5), centers]
+    assert count_wrong(kernels, strategy, X, path) == 0
+    # Far from the frame's origin, rounding is well above the floor of each bound.
+    X, path = np.vstack([X + 50, X[:1] * np.ones((4000, 1))]), [c + 50 for c in path]
+    assert count_wrong(kernels, strategy, X, path) == 0
+    if strategy != "StripScreen":  # there it recomputes these entries exactly
+        assert count_wrong(kernels, strategy, X, path, slack=1e-4) > 0
+
+
+def test_sparse_near_ties_need_the_error_bound(kernels):
+    X, centers = nearly_tied(np.random.default_rng(0), 3000, 40, 20)
+    A = sp.csr_array(X)
+    rows = kernels.SparseRows(A.data, A.indices, A.indptr.astype(np.int64), 40, None, None, False, 2)
+    table = kernels.Centers(centers, rows)
+    exact = kernels.Screen(rows, False).assign(table)
+    assert_array_equal(kernels.StripScreen(rows, False).assign(table), exact)
+    assert (kernels.StripScreen(rows, False, 0).assign(table) != exact).any()
+
+
+@pytest.mark.parametrize("strategy, d", SHAPES)
+@pytest.mark.parametrize("spread", [1, 1e-4, 1e-8])
+def test_cosine_screens_agree_with_the_deciding_distance(kernels, strategy, d, spread):
+    rng = np.random.default_rng(d)
+    X = 1 + spread * rng.normal(size=(1100, d))
+    path = wandering(X[:130].copy(), rng, 4)
+    X[::50] = 0
+    rows, screen = make_screen(kernels, strategy, X, True, cosine=True)
+    for centers in path:
+        table = kernels.Centers(centers, rows)
+        assert_array_equal(screen.assign(table), kernels.Screen(rows, False).assign(table))
+
+
+@pytest.mark.parametrize("strategy, d", SHAPES)
+@pytest.mark.parametrize("kind", KINDS)
+def test_seeding_is_the_same_under_every_screen(kernels, strategy, d, kind):
+    rng = np.random.default_rng(d)
+    X = awkward(kind, rng, 1500, d)
+    weights = rng.integers(4, size=len(X)).astype(float) if d != 3 else None
+    draws = rng.random((59, 19 if d == 7 else 5))
+
+    def seeds(name):
+        rows, screen = make_screen(kernels, name, X, True, weights=weights)
+        seeder = kernels.Seeder(screen, kernels.Survey(rows), 60, draws.shape[1], 0)
+        return [(seeder.add_best(step), seeder.potential) for step in draws]
+
+    assert seeds(strategy) == seeds("Screen")
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("d, k", [(2, 3), (9, 21), (30, 40), (150, 7)])
+def test_distances_and_rankings(kernels, kind, d, k):
+    X = awkward(kind, np.random.default_rng(d), 101, d)
+    centers = X[:k] * (1 + 1e-13)
+    rows = kernels.DenseRows(X, None, None, False, 2)
+    table, expected = kernels.Centers(centers, rows), reference.deciding_distances(X, centers)
+    assert_allclose(kernels.Pairwise(rows, table, False, True).matrix(), expected**0.5, rtol=1e-10)
+    for top in (1, 3, k):
+        labels, distances = kernels.Ranking(rows, False).rank(table, top)
+        assert_array_equal(labels, expected.argsort(axis=1, kind="stable")[:, :top])
+        assert_array_equal(distances, np.sort(expected, axis=1)[:, :top])

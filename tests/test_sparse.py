@@ -1,0 +1,51 @@
+"""Sparse matrices in unusual but valid forms."""
+
+import numpy as np
+import scipy.sparse as sp
+from support import at_most, blobs, both_estimators, cost, isolated, means, misplaced, rel
+
+import kmeans_core
+
+
+@both_estimators
+def test_sparse_int64_indices(name):
+    """Sparse input with 64-bit indices is accepted."""
+    X, y = blobs()
+    A = sp.csr_array(X)
+    A.indices, A.indptr = A.indices.astype("i8"), A.indptr.astype("i8")
+    model = getattr(kmeans_core, name)(3, init=X[:3], random_state=0).fit(A)
+    at_most("share misplaced", misplaced(y, model.predict(A)), 0)
+
+
+def test_sparse_duplicate_entries():
+    """Repeated CSR entries count as their sum, as everywhere in SciPy."""
+    X, y = blobs()
+    H = sp.csr_matrix(X / 2)
+    A = sp.csr_matrix((np.repeat(H.data, 2), np.repeat(H.indices, 2), 2 * H.indptr), shape=X.shape)
+    assert np.array_equal(A.toarray(), X)
+    model = kmeans_core.KMeans(3, init=X[:3]).fit(A)
+    at_most("inertia_ error", rel(model.inertia_, cost(X, means(X, y))), 1e-9)
+
+
+def test_sparse_unsorted_indices():
+    """The order of entries within a CSR row does not matter and is left alone."""
+    X, y = blobs(d=4)
+    A = sp.csr_matrix(
+        (X[:, ::-1].ravel(), np.tile([3, 2, 1, 0], 600), 4 * np.arange(601)), shape=X.shape
+    )
+    before = A.indices.copy()
+    model = kmeans_core.KMeans(3, init=X[:3]).fit(A)
+    assert np.array_equal(A.indices, before)
+    at_most("inertia_ error", rel(model.inertia_, cost(X, means(X, y))), 1e-9)
+
+
+def test_sparse_more_than_2_31_cells():
+    """A sparse matrix whose rows times columns exceeds 2**31 is handled."""
+    sizes = isolated("""
+        import scipy.sparse as sp
+        n, d = 30_000, 200_000
+        columns = np.where(np.arange(n) % 3, d - 1, 5).astype("i4")
+        A = sp.csr_matrix((np.ones(n), columns, np.arange(n + 1, dtype="i4")), shape=(n, d))
+        out(sorted(np.bincount(kmeans_core.KMeans(2, random_state=0).fit(A).labels_).tolist()))
+    """)
+    assert sizes == [10_000, 20_000]
