@@ -105,6 +105,9 @@ class Data:
         rows = self.weighted_rows()
         return self if rows is None else self.subset(rows)
 
+    def total_weight(self) -> float:
+        return self.n_samples if self.weights is None else float(self.weights.sum())
+
     def take(self, rows: ArrayLike) -> Floats:
         """Some rows, as centres."""
         return self.rows.dense(rows).astype(self.dtype, copy=False)

@@ -97,7 +97,8 @@ def farthest_rows(data: Data, distances: Floats, count: int) -> Indices:
     if data.weights is not None:
         distances[data.weights == 0] = 0
     # Block maxima give a threshold without a partition of all rows.
-    peaks = np.maximum.reduceat(distances, np.arange(0, len(distances), 256))
+    block = 1 + len(distances) // (8 * count)
+    peaks = np.maximum.reduceat(distances, np.arange(0, len(distances), block))
     threshold = np.sort(peaks)[-count] if count <= len(peaks) else 0
     rows = np.flatnonzero(distances >= max(threshold, COSINE_ROUNDING if data.cosine else 5e-324))
     return rows[np.argsort(-distances[rows], kind="stable")[:count]]

@@ -98,7 +98,9 @@ def _best_run(
             break
     assert best is not None
     if settings.refine and not monitor.stopped:
-        best = refined(engine, best, int(settings.refine), settings.max_iter, threshold, rng)
+        effort = int(settings.refine)
+        best = refined(engine, best, effort, settings.max_iter, threshold, rng, monitor)
+        n_used = int(np.count_nonzero(np.bincount(best.labels, data.weights)))
     return best, n_used
 
 

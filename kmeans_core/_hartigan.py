@@ -13,17 +13,20 @@ RANKED_ROWS = 1 << 17
 LEAST_GAIN = 1e-9
 
 
-def hartigan_centers(data: Data, labels: Labels, n_clusters: int, tol: float, rounds: int) -> Floats:
+def hartigan_centers(data: Data, centers: Floats, labels: Labels, tol: float, rounds: int) -> Floats:
     """The means after rounds of moves, which end when one gains less than `tol` of the cost.
 
     A round first makes all its moves at once. If they undo each other, it makes only moves
     between distinct clusters, each of which is sure to gain.
     """
+    n_clusters = len(centers)
     sums = kernels.Sums(data.rows, data.survey(), n_clusters, np.float64)
 
     def settle(labels: Labels) -> tuple[Floats, Floats, Floats]:
         sums.recount(labels)
         means = sums.means()
+        unplaced = ~means.any(axis=1) if data.cosine else sums.weights == 0
+        means[unplaced] = centers[unplaced]
         residuals = kernels.Residuals(data.rows, True)
         distances = residuals.measure(kernels.Centers(means, data.rows), labels).distances
         weighted = distances if data.weights is None else distances * data.weights
@@ -31,18 +34,18 @@ def hartigan_centers(data: Data, labels: Labels, n_clusters: int, tol: float, ro
 
     means, distances, costs = settle(labels)
     for _ in range(rounds):
-        if not means.any(axis=1).all() and data.cosine:
-            break
         rows, targets, gains = _gainful_moves(data, labels, means, distances, sums.weights, costs)
         if not len(rows):
             break
         cost = costs.sum()
-        for chosen in (slice(None), _between_distinct_clusters(labels[rows], targets, gains)):
+        moved = labels.copy()
+        moved[rows] = targets
+        means, distances, costs = settle(moved)
+        if costs.sum() >= cost or not sums.weights.all():
+            sure = _between_distinct_clusters(labels[rows], targets, gains)
             moved = labels.copy()
-            moved[rows[chosen]] = targets[chosen]
+            moved[rows[sure]] = targets[sure]
             means, distances, costs = settle(moved)
-            if costs.sum() < cost and sums.weights.all():
-                break
         labels = moved
         if cost - costs.sum() <= tol * cost:
             break

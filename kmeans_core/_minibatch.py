@@ -111,8 +111,7 @@ class MiniBatchKMeans(CenterEstimator):
         stream = Stream.starting_at(self._best_start(rows, rng), batch_size)
         with Monitor(self.callback, self.verbose, self.progress) as monitor:
             n_steps, mean_cost = self._run_steps(stream, rows, rng, monitor)
-        total_weight = n if rows.weights is None else float(rows.weights.sum())
-        cost = mean_cost * total_weight
+        cost = mean_cost * rows.total_weight()
         if self.compute_labels or n_steps * batch_size >= n or not stream.has_won.all():
             labels, exact_cost = _fill_unused(stream, data)
             if self.compute_labels:

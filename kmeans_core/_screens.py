@@ -19,17 +19,20 @@ def choose_screen(data: Data, n_clusters: int, resident: bool) -> "kernels.Scree
         kind = kernels.Screen
     elif data.sparse:
         kind = kernels.StripScreen
-    elif (
-        d <= 16
-        and n_clusters <= kernels.MAX_NARROW_CLUSTERS
-        and (not resident or n * (d - LEAN_LANE_FEATURES) < SPARE_BYTES)
-    ):
+    elif _suits_lanes(n, d, n_clusters, resident):
         kind = kernels.LaneScreen
     elif d <= kernels.MAX_INTEGER_FEATURES:
         kind = kernels.PanelScreen
     else:
         kind = kernels.Screen
     return kind(data.rows, resident)
+
+
+def _suits_lanes(n: int, d: int, k: int, resident: bool) -> bool:
+    """Lanes cost least per row, and panels least per product. The border is measured."""
+    if resident and n * (d - LEAN_LANE_FEATURES) > SPARE_BYTES:
+        return False
+    return k <= kernels.MAX_NARROW_CLUSTERS and (d <= 10 or (d <= 64 and d * d * k <= 42_000))
 
 
 def nearest(data: Data, centers: Floats, residuals: "kernels.Residuals | None" = None) -> Labels:

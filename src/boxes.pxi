@@ -10,8 +10,9 @@
 cdef enum:
     LEAF_VECTORS = 4
     LEAF = LEAF_VECTORS * LANES
-    MAX_LANE_FEATURES = 32
+    MAX_BOX_FEATURES = 16
     MAX_LEVELS = 8
+    FILTERED_TOGETHER = 4
     SPLIT_SAMPLE = 32
 
 cdef float BOX_MARGIN = 2.0 ** -12
@@ -121,44 +122,45 @@ cdef inline void filter_family(const float *family, Index d, const float *center
                                const int32_t *candidates, Index count, const Margins *margins,
                                float *scratch, int32_t *survives) noexcept nogil:
     """For each candidate, set a bit for each box of the family that must keep it."""
-    cdef vfloat[MAX_LANE_FEATURES] pivot
-    cdef vfloat nearest = splat(INFINITY), value, offset, half, limit, spread
-    cdef vint nearer, pivots = splat_i(0)
+    cdef vfloat[MAX_BOX_FEATURES] pivot
+    cdef vfloat[FILTERED_TOGETHER] sums
+    cdef const float *together[FILTERED_TOGETHER]
+    cdef vfloat nearest = splat(INFINITY), offset, half, limit
+    cdef vint pivots = splat_i(0)
     cdef const float *center
-    cdef Index i, j
-    for j in range(d):
-        pivot[j] = splat(0)
-    for i in range(count):
-        center = centers + candidates[i] * d
-        value = splat(0)
+    cdef Index i, j, c
+    for i from 0 <= i < count by FILTERED_TOGETHER:
+        for c in range(FILTERED_TOGETHER):
+            together[c], sums[c] = centers + candidates[min(i + c, count - 1)] * d, splat(0)
         for j in range(d):
-            offset = load(family + j * LANES) - splat(center[j])
-            value = multiply_add(offset, offset, value)
-        store(scratch + i * LANES, value)
-        nearer = less(value, nearest)
-        # A few coordinates ride along in registers; more are gathered afterwards.
-        for j in range(d if d <= 3 else 0):
-            pivot[j] = pick(nearer, splat(center[j]), pivot[j])
-        pivots = maximum_i(pivots, nearer & splat_i(i))
-        nearest = minimum(value, nearest)
-    limit = multiply_add(nearest, splat(1 + margins.relative), splat(margins.floor))
-    for i in range(0 if d <= 3 else LANES):
+            for c in range(FILTERED_TOGETHER):
+                offset = load(family + j * LANES) - splat(together[c][j])
+                sums[c] = multiply_add(offset, offset, sums[c])
+        for c in range(FILTERED_TOGETHER):
+            store(scratch + (i + c) * LANES, sums[c])
+            pivots = maximum_i(pivots, less(sums[c], nearest) & splat_i(i + c))
+            nearest = minimum(sums[c], nearest)
+    for i in range(LANES):
         center = centers + candidates[lane_i(pivots, i)] * d
         for j in range(d):
             (<float *>pivot)[j * LANES + i] = center[j]
+    limit = multiply_add(nearest, splat(1 + margins.relative), splat(margins.floor))
     for j in range(d):
         offset, half = load(family + j * LANES), load(family + (d + j) * LANES)
         limit = multiply_add(offset * offset, splat(margins.per_square), limit)
         limit = multiply_add(half * half, splat(2 * margins.relative), limit)
     limit = pick(less(limit, splat(LARGEST_SQUARE)), limit, splat(INFINITY))
-    for i in range(count):
-        center = centers + candidates[i] * d
-        spread = splat(0)
+    for i from 0 <= i < count by FILTERED_TOGETHER:
+        for c in range(FILTERED_TOGETHER):
+            together[c], sums[c] = centers + candidates[min(i + c, count - 1)] * d, splat(0)
         for j in range(d):
-            spread = multiply_add(magnitude(splat(center[j]) - pivot[j]),
-                                  load(family + (d + j) * LANES), spread)
-        value = load(scratch + i * LANES) * splat(1 - margins.relative) - spread - spread
-        survives[i] = not_beyond(value, limit)
+            for c in range(FILTERED_TOGETHER):
+                sums[c] = multiply_add(magnitude(splat(together[c][j]) - pivot[j]),
+                                       load(family + (d + j) * LANES), sums[c])
+        for c in range(FILTERED_TOGETHER):
+            survives[i + c] = not_beyond(
+                load(scratch + (i + c) * LANES) * splat(1 - margins.relative) - sums[c] - sums[c],
+                limit)
     store_i(survives + count, splat_i(0))
 
 

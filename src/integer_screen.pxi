@@ -191,12 +191,13 @@ cdef class IntegerScreen(Screen):
         cdef const cnp.npy_intp *listed = unclear
         cdef vfloat[TILE_ROWS] values
         cdef Index n_unclear = 0, count, i, r, p
-        cdef Gain gain
+        cdef TrialTally tallied
         for i in range(start, stop):
             unclear[n_unclear] = i
             n_unclear += not trials.limits[i] < clearance[trials.nearest[i]]
         for p in range(self.panels.n_panels):
-            gain, count = Gain(splat(0), splat(0)), n_unclear
+            memset(&tallied, 0, sizeof(TrialTally))
+            count = n_unclear
             if self.bytes != NULL:
                 count = self.sift_trials(trials, unclear, n_unclear, p, sifted)
                 listed = sifted
@@ -204,9 +205,8 @@ cdef class IntegerScreen(Screen):
                 self.measure_trials(listed + i, count - i, p, values)
                 for r in range(TILE_ROWS):
                     if i + r < count:
-                        tally_row(trials, listed[i + r], weights[listed[i + r] - start],
-                                  p * LANES, values[r], &gain)
-            add_lane_gains(trials, p * LANES, gain, gains)
+                        tally_row(&tallied, trials, start, listed[i + r] - start, weights, values[r])
+            hand_in(&tallied, trials, p * LANES, start, stop, gains)
 
 
 ctypedef fused RowNumber:

@@ -5,6 +5,7 @@
 
 cdef enum:
     MAX_LANE_CLUSTERS = 1 << 18  # their numbers must leave a value some bits
+    MAX_LANE_FEATURES = 64
     MANY_CLOSE_CALLS = 4  # enough in one leaf to screen it again by differences
     MAX_SEGMENT = 1 << 15
     SORTING_BYTES = 16 << 20
@@ -36,6 +37,7 @@ cdef class LaneScreen(Screen):
     cdef PerThread leaves, order, held, families, owners  # per segment if resident
     cdef PerThread points, keys, lists, box_scratch
     cdef cnp.ndarray placed_trials
+    cdef Arena sorting_arena  # outlasts a change in the number of centres
 
     cdef int set_up(self) except -1:
         self.d = self.rows.n_features
@@ -55,7 +57,8 @@ cdef class LaneScreen(Screen):
         return 0
 
     cdef int prepare(self, Centers centers) except -1:
-        cdef Index k = self.n_clusters, d = self.d, c, j
+        cdef Index k = self.n_clusters, d = self.d, threads = self.rows.n_threads, c, j
+        cdef bint was_sorted = self.is_sorted
         cdef float *expansion
         cdef double cost = k * self.pair_cost
         if k > MAX_LANE_CLUSTERS:
@@ -64,9 +67,11 @@ cdef class LaneScreen(Screen):
             self.placed = <float *>self.run_arena.take(4 * k * self.d)
             self.expansions = <float *>self.run_arena.take_zeros(4 * (k + 1) * (d + 1))
             self.expansions[k * (d + 1) + d] = INFINITY
-            self.span, self.is_sorted, self.spent = TASK_ROWS, False, 0
+        if not self.is_sorted:
+            self.span = BLOCK * max(1, min(
+                TASK_ROWS, 8 * TASK_ROWS // d, self.rows.n_samples // (4 * threads)) // BLOCK)
             if not self.resident:
-                self.leaves = self.run_arena.take_each(self.rows.n_threads, 4 * self.d * self.span)
+                self.leaves = self.run_arena.take_each(threads, 4 * d * self.span)
         for c in range(k):
             self.frame.place(centers.center(c), self.placed + c * d)
             expansion = self.expansions + c * (d + 1)
@@ -74,14 +79,23 @@ cdef class LaneScreen(Screen):
                 squared_distance(centers.center(c), self.frame.origin, d) * self.scale * self.scale)
             for j in range(d):
                 expansion[j] = -2 * self.placed[c * d + j]
-        self.spent += cost
+        self.spent = cost + (self.spent if self.resident else 0)
         if not self.is_sorted and self.sorting_pays(cost):
             self.plan_sorting()
+        if self.is_sorted and not (was_sorted and self.warm):
+            self.lists = self.run_arena.take_each(threads, 8 * (k + LANES) * self.tree.n_levels)
+            self.box_scratch = self.run_arena.take_each(
+                threads, (k + FILTERED_TOGETHER) * VECTOR_BYTES)
         return 0
+
+    def forget(self):
+        Screen.forget(self)
+        self.is_sorted, self.spent, self.sorting_arena = False, 0, None
 
     cdef bint sorting_pays(self, double cost) noexcept:
         # Boxes need a few centres for each dimension before they can drop any.
-        if self.n_clusters < 2 * self.d + 4 or self.rows.n_samples < 16 * LEAF:
+        if (self.d > MAX_BOX_FEATURES or self.n_clusters < 2 * self.d + 4
+                or self.rows.n_samples < 16 * LEAF):
             return False
         # Sorting costs more, and boxes save less, with each dimension.
         return self.spent + (10 * cost if self.resident else 0) > 40 + 4 * self.d * self.d
@@ -92,7 +106,8 @@ cdef class LaneScreen(Screen):
         cdef Index largest = max(BLOCK, min(
             MAX_SEGMENT, SORTING_BYTES // (threads * (8 * d + 24)), (1 << 31) // (k * d)))
         cdef Index n_segments = round_up(ceil_div(n, largest), threads)
-        cdef Arena arena = self.run_arena
+        cdef Arena arena = Arena()
+        self.sorting_arena = arena
         self.span = round_up(ceil_div(n, n_segments), BLOCK)
         self.tree = plan_tree(self.span)
         if not self.resident:
@@ -104,8 +119,6 @@ cdef class LaneScreen(Screen):
         self.owners = arena.take_each(n_segments, self.tree.n_families * VECTOR_BYTES)
         self.points = arena.take_each(threads, 4 * d * self.span)
         self.keys = arena.take_each(threads, 2 * keyed_bytes(self.span))
-        self.lists = arena.take_each(threads, 8 * (k + LANES) * self.tree.n_levels)
-        self.box_scratch = arena.take_each(threads, k * VECTOR_BYTES)
         self.is_sorted, self.packed = True, False
         return 0
 
@@ -131,6 +144,9 @@ cdef class LaneScreen(Screen):
         segment.owners = <int32_t *>part_of(self.owners, slot)
         if stale:
             self.pack_sorted(&segment, thread)
+        if stale or not self.warm:
+            memset(segment.held, -1, 4 * self.span)
+            memset(segment.owners, -1, self.tree.n_families * VECTOR_BYTES)
         self.descend(&segment, self.tree.n_levels - 1, 0, self.everyone, self.n_clusters, thread)
 
     cdef void pack(self, Index start, Index stop, float *leaves, int thread) noexcept nogil:
@@ -175,8 +191,6 @@ cdef class LaneScreen(Screen):
                     segment.leaves[first * d + j * LEAF + i] = points[
                         segment.order[first + i] * d + j]
         fit_boxes(&self.tree, segment.leaves, d, size, segment.families)
-        memset(segment.held, -1, 4 * self.span)
-        memset(segment.owners, -1, self.tree.n_families * VECTOR_BYTES)
 
     cdef void descend(self, Segment *segment, int level, Index family, const int32_t *candidates,
                       Index count, int thread) noexcept nogil:

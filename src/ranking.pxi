@@ -84,15 +84,14 @@ cdef class StripScreen(Screen):
     cdef void score_trials(self, const Trials *trials, Index start, Index stop,
                            const float *weights, double *gains, int thread) noexcept nogil:
         cdef const float *values
+        cdef TrialTally tallied
         cdef Index i, first
-        cdef Gain gain
-        for i in range(start, stop):
-            values = self.values_of(i, start, stop, thread)
-            for first from 0 <= first < trials.count by LANES:
-                if not_beyond(load(values + first), splat(trials.limits[i])):
-                    gain = Gain(splat(0), splat(0))
-                    tally_row(trials, i, weights[i - start], first, load(values + first), &gain)
-                    add_lane_gains(trials, first, gain, gains)
+        for first from 0 <= first < trials.count by LANES:
+            memset(&tallied, 0, sizeof(TrialTally))
+            for i in range(start, stop):
+                values = self.values_of(i, start, stop, thread)
+                tally_row(&tallied, trials, start, i - start, weights, load(values + first))
+            hand_in(&tallied, trials, first, start, stop, gains)
 
 
 @cython.final

@@ -4,6 +4,7 @@
 cdef enum:
     # Trials beyond this many share their flags with earlier ones.
     FLAG_PLANES = 16
+    FLAG_WORDS = TASK_ROWS // 32 * LANES
 
 cdef struct Trials:
     # One step of seeding, as a screen sees it. Distances are squared and in its frame.
@@ -36,23 +37,29 @@ cdef inline void flag_rows(const Trials *trials, Index trial, Index first_row,
         bits << first_row % BLOCK)
 
 
-cdef inline void tally_row(const Trials *trials, Index i, float weight, Index first_trial,
-                           vfloat values, Gain *gain) noexcept nogil:
-    """Record one row's values for a vector of trials."""
-    cdef uint64_t bits = not_beyond(values, splat(trials.limits[i]))
-    if bits:
-        tally(gain, values, splat(trials.limits[i]), splat(trials.errors[i]), splat(weight))
-        while bits and first_trial + lowest_bit(bits) < trials.count:
-            flag_rows(trials, first_trial + lowest_bit(bits), i, 1)
-            bits &= bits - 1
+cdef struct TrialTally:
+    # For screens with trials in lanes: one vector of trials over the rows of one task.
+    Gain gain
+    int32_t[FLAG_WORDS] flags  # [32 rows, trial]
 
 
-cdef inline void add_lane_gains(const Trials *trials, Index first_trial, Gain gain,
-                                double *gains) noexcept nogil:
-    cdef Index t
+cdef inline void tally_row(TrialTally *tallied, const Trials *trials, Index start, Index r,
+                           const float *weights, vfloat values) noexcept nogil:
+    cdef vfloat limit = splat(trials.limits[start + r])
+    cdef int32_t *flags = tallied.flags + (r >> 5) * LANES
+    store_i(flags, load_i(flags) | ~less(limit, values) & splat_i(<uint32_t>1 << (r & 31)))
+    tally(&tallied.gain, values, limit, splat(trials.errors[start + r]), splat(weights[r]))
+
+
+cdef void hand_in(const TrialTally *tallied, const Trials *trials, Index first_trial, Index start,
+                  Index stop, double *gains) noexcept nogil:
+    cdef Index t, r
     for t in range(min(LANES, trials.count - first_trial)):
-        gains[2 * (first_trial + t)] += lane(gain.most, t)
-        gains[2 * (first_trial + t) + 1] += lane(gain.least, t)
+        gains[2 * (first_trial + t)] += lane(tallied.gain.most, t)
+        gains[2 * (first_trial + t) + 1] += lane(tallied.gain.least, t)
+        for r in range(0, stop - start, 32):
+            flag_rows(trials, first_trial + t, start + r,
+                      <uint32_t>tallied.flags[(r >> 5) * LANES + t])
 
 
 cdef class Screen:
