@@ -11,10 +11,13 @@ from ._backend import show_config
 from ._functions import assign, k_means, kmeans_plusplus, update
 from ._line import kmeans_1d
 from ._silhouette import silhouette_samples, silhouette_score
+from ._steps import lloyd_steps
 
 if TYPE_CHECKING:
     from ._balanced import BalancedKMeans
     from ._bisecting import BisectingKMeans
+    from ._choose import choose_k
+    from ._explain import describe, representatives
     from ._kmeans import KMeans
     from ._minibatch import MiniBatchKMeans
     from ._storage import load
@@ -27,7 +30,11 @@ _LAZY = {
     "BisectingKMeans": "._bisecting",
     "KMeans": "._kmeans",
     "MiniBatchKMeans": "._minibatch",
+    "choose_k": "._choose",
+    "describe": "._explain",
     "load": "._storage",
+    "plot": ".plot",
+    "representatives": "._explain",
 }
 
 __all__ = [
@@ -36,10 +43,14 @@ __all__ = [
     "KMeans",
     "MiniBatchKMeans",
     "assign",
+    "choose_k",
+    "describe",
     "k_means",
     "kmeans_1d",
     "kmeans_plusplus",
+    "lloyd_steps",
     "load",
+    "representatives",
     "show_config",
     "silhouette_samples",
     "silhouette_score",
@@ -50,7 +61,8 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     if name not in _LAZY:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    globals()[name] = getattr(import_module(_LAZY[name], __name__), name)
+    module = import_module(_LAZY[name], __name__)
+    globals()[name] = module if name == "plot" else getattr(module, name)
     return globals()[name]
 
 

@@ -47,13 +47,17 @@ def solution_from(engine: Engine, start: Floats, max_iter: int, threshold: float
 def breathe(
     engine: Engine, solution: Solution, n_clusters: int, depth: int, rng: RandomState
 ) -> Solution:
-    """Grow a solution of positive cost to `depth` centres past n_clusters, and shrink it back."""
+    """Grow a solution towards `depth` centres past n_clusters, and shrink it back."""
     threshold = SETTLED * solution.cost / engine.data.total_weight()
     count = n_clusters + depth - len(solution.centers)
-    centers = _with_more(engine.data, solution, count, rng)
+    centers = solution.centers.copy()
+    weights = np.bincount(solution.labels, engine.data.weights, len(centers)) if count <= 0 else None
+    if count > 0:
+        centers = _with_more(engine.data, solution, count, rng)
     if len(centers) > n_clusters:
-        centers, _ = settled(engine, centers, ITERATIONS_IN, threshold)
-        weights = engine.means()[1].copy()
+        if weights is None:
+            centers, _ = settled(engine, centers, ITERATIONS_IN, threshold)
+            weights = engine.means()[1].copy()
         while len(centers) > n_clusters:
             centers, weights = _with_fewer(engine.data, centers, weights, n_clusters, rng)
     return solution_from(engine, centers, ITERATIONS_OUT, threshold)

@@ -4,9 +4,13 @@ import math
 from copy import copy
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.random import RandomState
+from numpy.typing import ArrayLike, DTypeLike
 
 from ._backend import kernels, thread_count
+from ._memory import PLENTY, default_memory
+from ._pages import Pages, is_paged
+from ._random import sorted_sample
 from ._validation import (
     MIN_SPREAD,
     Floats,
@@ -16,14 +20,24 @@ from ._validation import (
     as_weights,
     result_dtype,
     too_small,
+    weight_unit_for,
 )
+
+# Pages of a file get this fraction of the working memory.
+PAGES_DIVISOR = 3
+# A subset of a file is copied out if it fits the pages' share, or this.
+SMALL_COPY_BYTES = 64 << 20
 
 
 class Data:
     """A view of the caller's matrix, or of the rows `index` of it. Nothing is copied.
 
     `weights` and all costs are in units that keep them in range; `reported` converts back.
+    `memory` is what an engine may use, in bytes.
     """
+
+    weight_unit = 1.0
+    idle_cost = 0.0  # of the rows that lost their weight for having no direction
 
     def __init__(
         self,
@@ -31,72 +45,106 @@ class Data:
         sample_weight: ArrayLike | None = None,
         metric: str = "euclidean",
         n_threads: int | None = None,
+        max_memory: float | None = None,
     ) -> None:
-        self.X = X = as_matrix(X)
-        self.n_features: int = X.shape[1]
-        self.dtype = result_dtype(X)
-        self.cosine = metric == "cosine"
-        self.sparse = not isinstance(X, np.ndarray)
+        paged = type(X) is not np.ndarray and is_paged(X)
+        # Indexing a memmap gives one that has no file.
+        self.in_file = paged or (isinstance(X, np.memmap) and X.filename is not None)
+        X = X if paged else as_matrix(X)
+        self.n_features: int = int(X.shape[1])
+        self.metric, self.cosine = metric, metric == "cosine"
+        self.sparse = not (paged or isinstance(X, np.ndarray))
         self.n_threads = thread_count(n_threads)
-        self.weight_unit = 1.0
-        self._idle_cost = 0.0
-        if self.sparse:
+        self.memory = min(int(max_memory or default_memory(X.shape[0] * self.n_features)), PLENTY)
+        if paged:
+            self._pages_memory = self.memory // PAGES_DIVISOR
+            self.memory -= self._pages_memory
+            X = Pages(X, self._pages_memory, self.n_threads)
+        elif self.sparse:
             self._csr = (
                 np.require(X.data, None, "CA"),
                 np.require(X.indices, None, "CA"),
                 np.require(X.indptr, np.int64, "CA"),
             )
-        weights = as_weights(sample_weight, X.shape[0])
-        if weights is not None and not 2**-20 < weights.max() < 2**20:
-            self.weight_unit = math.ldexp(1, math.frexp(weights.max())[1] - 1)
-            weights = weights / self.weight_unit
-        self._select(None, weights)
+        self.X, self.dtype = X, result_dtype(X)
+        self._select(None, None if sample_weight is None else self._scaled(sample_weight))
+
+    def _scaled(self, sample_weight: ArrayLike) -> Floats:
+        weights = as_weights(sample_weight, self.X.shape[0])
+        self.weight_unit = weight_unit_for(weights.min(), weights.max())
+        return weights if self.weight_unit == 1 else weights / self.weight_unit
 
     def _select(self, index: Indices | None, weights: Floats | None) -> None:
         self.index, self.weights = index, weights
         self._survey: kernels.Survey | None = None
         options = weights, index, self.cosine, self.n_threads
-        self.rows: kernels.Rows = (
-            kernels.SparseRows(*self._csr, self.n_features, *options)
-            if self.sparse
-            else kernels.DenseRows(self.X, *options)
-        )
+        self.rows: kernels.Rows
+        if self.sparse:
+            self.rows = kernels.SparseRows(*self._csr, self.n_features, *options)
+        elif isinstance(self.X, Pages):
+            self.rows = kernels.PagedRows(self.X, *options)
+        else:
+            self.rows = kernels.DenseRows(self.X, *options)
         self.n_samples: int = self.rows.n_samples
 
     def subset(self, rows: Indices, weighted: bool = True) -> "Data":
         """Some of these rows, with their weights or with weight 1."""
         part = copy(self)
-        part._idle_cost = 0.0
-        part._select(
-            rows if self.index is None else self.index[rows],
-            self.weights[rows] if weighted and self.weights is not None else None,
-        )
+        part.idle_cost = 0.0
+        index: Indices | None = rows if self.index is None else self.index[rows]
+        if isinstance(self.X, Pages):
+            if len(rows) * self.X.row_bytes <= max(self._pages_memory, SMALL_COPY_BYTES):
+                part.X, index = self.X[index], None
+        part._select(index, self.weights[rows] if weighted and self.weights is not None else None)
         return part
+
+    def sample(self, size: int, rng: RandomState) -> "Data":
+        """A uniform sample of the rows that have weight, or all rows if those are too few."""
+        available = self.n_weighted()
+        return self if size >= available else self.pick_weighted(sorted_sample(available, size, rng))
+
+    def pick_weighted(self, ranks: Indices) -> "Data":
+        """Some rows, by their places among those that have weight."""
+        weighted = self.weighted_rows()
+        return self.subset(ranks if weighted is None else weighted[ranks])
+
+    def matrix(self) -> Table:
+        """These rows as an array or a sparse matrix, which may be the caller's own."""
+        if self.index is None and isinstance(self.X, Pages):
+            return self.X[np.arange(self.n_samples)]
+        return self.X if self.index is None else self.X[self.index]
 
     def survey(self) -> "kernels.Survey":
         """Check every value, and take the weight from rows that have no direction."""
         if self._survey is None:
             survey = kernels.Survey(self.rows)
-            if survey.has_zero_row:
-                self._unweight_zero_rows()
+            if self.cosine and survey.zero_rows.any():
+                weights = np.ones(self.n_samples) if self.weights is None else self.weights
+                self.idle_cost = 2 * float(weights[survey.zero_rows].sum())
+                self._select(self.index, weights * ~survey.zero_rows)
                 survey = kernels.Survey(self.rows)
-            if survey.variance < MIN_SPREAD**2 and survey.finest < MIN_SPREAD and not self.cosine:
-                raise too_small("X")
+            self._refuse_degenerate(survey)
             self._survey = survey
         return self._survey
 
-    def _unweight_zero_rows(self) -> None:
-        filled = (self.X != 0).sum(axis=1) > 0 if self.sparse else self.X.any(axis=1)
-        filled = filled if self.index is None else filled[self.index]
-        weights = np.ones(self.n_samples) if self.weights is None else self.weights
-        if not weights[filled].any():
+    def _refuse_degenerate(self, survey: "kernels.Survey") -> None:
+        if survey.n_weighted == 0:
             raise ValueError("Every weighted row of X is all zeros, which has no direction.")
-        self._idle_cost = 2 * float(weights[~filled].sum())
-        self._select(self.index, weights * filled)
+        if survey.variance < MIN_SPREAD**2 and survey.bits[2] < MIN_SPREAD and not self.cosine:
+            raise too_small("X")
+
+    def new_sums(self, n_clusters: int, dtype: DTypeLike) -> "kernels.Sums":
+        bits = self.survey().bits
+        return kernels.Sums(self.rows, bits, self.n_samples, n_clusters, dtype)
+
+    def n_weighted(self) -> int:
+        if self.weights is None and not self.cosine:
+            return self.n_samples
+        return self.survey().n_weighted
 
     def weighted_rows(self) -> Indices | None:
         """The rows of positive weight, or None if that is all of them."""
-        if (self.weights is None and not self.cosine) or self.survey().n_weighted == self.n_samples:
+        if self.n_weighted() == self.n_samples:
             return None
         assert self.weights is not None
         return np.flatnonzero(self.weights)
@@ -125,7 +173,7 @@ class Data:
 
     def reported(self, cost: float) -> float:
         """A weighted sum of deciding distances as the inertia that users see."""
-        inertia = (cost + self._idle_cost) * self.weight_unit * (0.5 if self.cosine else 1)
+        inertia = (cost + self.idle_cost) * self.weight_unit * (0.5 if self.cosine else 1)
         if inertia == math.inf:
             raise ValueError("The inertia overflows float64. Rescale X or sample_weight.")
         return inertia

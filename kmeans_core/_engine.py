@@ -1,26 +1,49 @@
 """The engine: all that the Lloyd loop asks of the rows."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Sequence
 
 import numpy as np
+from numpy.random import RandomState
 
 from ._backend import kernels
 from ._data import Data
-from ._screens import choose_screen
-from ._validation import Floats, Indices, Labels
+from ._screens import choose_screen, nearest_with_cost
+from ._seeding import Init, initial_centers
+from ._validation import Floats, Labels
 
 # Under cosine, a row this near its centre differs from it by rounding alone.
 COSINE_ROUNDING = 1e-13
+# A file of more values than this is seeded on a sample, so that it is not read for each seed.
+LARGE_FILE_VALUES = 1 << 27
+SAMPLE_VALUES, SAMPLE_ROWS_PER_CLUSTER = 1 << 23, 32
+
+# (distance, row, label, weight)
+FarRow = tuple[float, int, int, float]
 
 
 class Engine:
-    """Labels and exact sums of in-memory rows, kept current as the centres move."""
+    """Labels and exact sums of the rows, kept current as the centres move."""
 
     def __init__(self, data: Data, n_clusters: int, resident: bool = True) -> None:
         self.data = data
-        self._survey = data.survey()
+        data.survey()
         self.screen = choose_screen(data, n_clusters, resident)
         self.reset()
+
+    @staticmethod
+    def label_once(data: Data, centers: Floats) -> tuple[Labels, float]:
+        """Labels and their cost, where no run follows."""
+        return nearest_with_cost(data, centers)
+
+    def start(
+        self, n_clusters: int, init: Init, rng: RandomState, on_seed: Callable[[], object] | None
+    ) -> Floats:
+        data, d = self.data, self.data.n_features
+        reads_rows = callable(init) or (isinstance(init, str) and init == "k-means++")
+        if reads_rows and data.in_file and data.n_samples * d > LARGE_FILE_VALUES:
+            data = data.sample(max(SAMPLE_VALUES // d, SAMPLE_ROWS_PER_CLUSTER * n_clusters), rng)
+        screen = self.screen if data is self.data else None
+        return initial_centers(data, n_clusters, init, rng, screen, on_seed)
 
     def reset(self) -> None:
         """Begin a new run. Labels handed out before stay as they are."""
@@ -46,24 +69,24 @@ class Engine:
         return shift
 
     def _label(self, table: "kernels.Centers") -> None:
-        self.screen.assign(table)
+        if self.data.in_file and self._sums is None:
+            self._sums = self.data.new_sums(table.n_clusters, self.data.dtype)
+        self.screen.assign(table, None, self._sums if self.data.in_file else None)
 
-    def means(self) -> tuple[Floats, Floats]:
-        """The mean and the weight of each cluster. A cluster without weight has mean zero."""
+    def sums(self, transfers: Sequence[tuple[int, int]] = ()) -> "kernels.Sums":
+        """The clusters' sums, with each (row, cluster) of `transfers` counted there instead."""
         assert self._table is not None
         if self._sums is None:
-            self._sums = kernels.Sums(
-                self.data.rows, self._survey, self._table.n_clusters, self.data.dtype
-            )
+            self._sums = self.data.new_sums(self._table.n_clusters, self.data.dtype)
         self._sums.recount(self.labels)
-        return self._sums.means(), self._sums.weights
-
-    def means_after(self, transfers: list[tuple[int, int]]) -> tuple[Floats, Floats]:
-        """Like the last `means`, with each (row, cluster) counted in that cluster instead."""
-        assert self._sums is not None
         for row, cluster in transfers:
             self._sums.transfer(row, cluster)
-        return self._sums.means(), self._sums.weights
+        return self._sums
+
+    def means(self, transfers: Sequence[tuple[int, int]] = ()) -> tuple[Floats, Floats]:
+        """The mean and the weight of each cluster. A cluster without weight has mean zero."""
+        sums = self.sums(transfers)
+        return sums.means(), sums.weights
 
     def cost(self) -> float:
         """The weighted sum of each row's deciding distance to its centre."""
@@ -82,23 +105,25 @@ class Engine:
         assert self._table is not None
         return kernels.Residuals(self.data.rows, keep_distances).measure(self._table, self.labels)
 
-    def farthest(self, count: int) -> Iterator[tuple[int, int, float]]:
-        """(row, label, weight) of each of `farthest_rows`."""
-        weights = self.data.weights
-        for row in farthest_rows(self.data, self.distances(), count).tolist():
-            yield row, int(self.labels[row]), 1.0 if weights is None else float(weights[row])
+    def farthest(self, count: int) -> list[FarRow]:
+        assert self._table is not None
+        return farthest_rows(self.data, self._table, self.labels, count)
 
 
-def farthest_rows(data: Data, distances: Floats, count: int) -> Indices:
+def farthest_rows(data: Data, table: "kernels.Centers", labels: Labels, count: int) -> list[FarRow]:
     """The weighted rows farthest from their centres, farthest first, the lowest on a tie.
 
-    Rows that sit on their centre are left out. `distances` is overwritten.
+    Rows that sit on their centre are left out.
     """
-    if data.weights is not None:
-        distances[data.weights == 0] = 0
-    # Block maxima give a threshold without a partition of all rows.
-    block = 1 + len(distances) // (8 * count)
-    peaks = np.maximum.reduceat(distances, np.arange(0, len(distances), block))
-    threshold = np.sort(peaks)[-count] if count <= len(peaks) else 0
-    rows = np.flatnonzero(distances >= max(threshold, COSINE_ROUNDING if data.cosine else 5e-324))
-    return rows[np.argsort(-distances[rows], kind="stable")[:count]]
+    # Block maxima narrow the search, so that no distance is kept for each row.
+    peaks = kernels.Residuals(data.rows, False, True).measure(table, labels).block_peaks
+    blocks = np.sort(np.argsort(-peaks, kind="stable")[:count])
+    rows = (blocks[:, None] * kernels.BLOCK_ROWS + np.arange(kernels.BLOCK_ROWS)).ravel()
+    rows = rows[rows < data.n_samples]
+    part = data.subset(rows)
+    distances = kernels.Residuals(part.rows, True).measure(table, labels[rows]).distances
+    weights = np.ones(len(rows)) if part.weights is None else part.weights
+    far = np.flatnonzero((distances > (COSINE_ROUNDING if data.cosine else 0)) & (weights > 0))
+    far = far[np.argsort(-distances[far], kind="stable")[:count]]
+    columns = distances[far], rows[far], labels[rows[far]], weights[far]
+    return list(zip(*(column.tolist() for column in columns), strict=True))

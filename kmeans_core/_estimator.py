@@ -1,7 +1,7 @@
 """What all estimators share: scikit-learn's protocol, and the methods of a fitted model."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -16,12 +16,11 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
-from ._backend import kernels
 from ._data import Data
 from ._parameters import RULES, Rule, check_parameters
-from ._screens import nearest, nearest_with_cost
+from ._screens import distances_to, nearest, nearest_with_cost
 from ._storage import is_fitted_name, write_model
-from ._validation import Floats, Labels, Table, as_centers
+from ._validation import Floats, Labels, Table, as_centers, is_dask
 
 
 class CenterEstimator(
@@ -31,21 +30,27 @@ class CenterEstimator(
 
     _rules: ClassVar[Mapping[str, Rule]] = RULES
     metric = "euclidean"
+    max_memory: float | None = None
     n_threads: int | None
     cluster_centers_: Floats
     labels_: Labels
     inertia_: float
     n_features_in_: int
 
+    def _checked_columns(self, X: Table) -> dict[str, Any]:
+        """Check the parameters, and give the names of X's columns if it has any."""
+        check_parameters(type(self).__name__, vars(self), self._rules)
+        if not hasattr(X, "columns"):
+            return {}
+        described = BaseEstimator()
+        validate_data(described, _header(X), skip_check_array=True, ensure_2d=False)
+        return vars(described)
+
     def _training_data(self, X: Table, sample_weight: ArrayLike | None) -> tuple[Data, dict]:
         """Checked rows, and the attributes that describe their columns. Nothing is stored."""
-        check_parameters(type(self).__name__, vars(self), self._rules)
+        columns = self._checked_columns(X)
         data = Data(X, sample_weight, self.metric, self.n_threads)
-        if type(X) is np.ndarray:
-            return data, {"n_features_in_": data.n_features}
-        described = BaseEstimator()
-        validate_data(described, X, skip_check_array=True)
-        return data, {**vars(described), "n_features_in_": data.n_features}
+        return data, {**columns, "n_features_in_": data.n_features}
 
     def _adopt(self, **fitted: Any) -> Self:
         """Replace the fitted state in one step, so that a failed fit leaves the old one."""
@@ -58,13 +63,12 @@ class CenterEstimator(
     def _new_data(self, X: Table, sample_weight: ArrayLike | None = None) -> tuple[Data, Floats]:
         """Checked rows for a fitted model, and its centres, which users may have replaced."""
         centers = as_centers(self._fitted_centers(), "cluster_centers_", self.metric == "cosine")
-        if self.n_threads is not None or self.metric != "euclidean":
-            check_parameters(
-                type(self).__name__, {"n_threads": self.n_threads, "metric": self.metric}
-            )
+        if self.n_threads is not None or self.max_memory is not None or self.metric != "euclidean":
+            options = {name: getattr(self, name) for name in ("n_threads", "max_memory", "metric")}
+            check_parameters(type(self).__name__, options)
         if type(X) is not np.ndarray or "feature_names_in_" in vars(self):
             validate_data(self, X, reset=False, skip_check_array=True, ensure_2d=False)
-        data = Data(X, sample_weight, self.metric, self.n_threads)
+        data = Data(X, sample_weight, self.metric, self.n_threads, self.max_memory)
         if data.n_features != centers.shape[1]:
             raise ValueError(
                 f"X has {data.n_features} features, but {type(self).__name__} is expecting "
@@ -85,6 +89,8 @@ class CenterEstimator(
 
     def predict(self, X: Table) -> Labels:
         """The index of each row's nearest centre, the lowest on a tie."""
+        if is_dask(X):
+            return self._lazily(nearest, X)
         return nearest(*self._new_data(X))
 
     def transform(self, X: Table) -> Floats:
@@ -92,12 +98,24 @@ class CenterEstimator(
 
         The result is float32 if both X and the centres are, and otherwise float64.
         """
-        data, centers = self._new_data(X)
-        single = data.dtype == centers.dtype == np.float32
-        return kernels.Pairwise(data.rows, data.prepared(centers), single, True).matrix()
+        if is_dask(X):
+            return self._lazily(distances_to, X)
+        return distances_to(*self._new_data(X))
+
+    def _lazily(self, function: Callable[[Data, Floats], np.ndarray], X: Table) -> Any:
+        from ._dask_data import map_rows
+
+        centers = self._new_data(_header(X))[1]
+        return map_rows(function, X, centers, self.metric, self.n_threads)
 
     def score(self, X: Table, y: None = None, sample_weight: ArrayLike | None = None) -> float:
         """Minus the inertia of X about its nearest centres."""
+        if is_dask(X):
+            from ._dask_data import DaskData
+
+            centers = self._new_data(_header(X))[1]
+            remote = DaskData(X, sample_weight, self.metric, self.n_threads, self.max_memory)
+            return -remote.reported(remote.cost(centers))
         data, centers = self._new_data(X, sample_weight)
         return -data.reported(nearest_with_cost(data, centers)[1])
 
@@ -131,10 +149,21 @@ class CenterEstimator(
     def __getstate__(self) -> dict[str, Any]:
         # Threads belong to a machine and a callback to a process, not to the model.
         transient = {name: None for name in ("n_threads", "callback") if name in vars(self)}
-        return {**super().__getstate__(), **transient}
+        state = {**super().__getstate__(), **transient}
+        # Labels from Dask stay on their cluster, which may be gone when the model is stored.
+        return {name: value for name, value in state.items() if name != "labels_" or not is_dask(value)}
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+def _header(X: Table) -> Table:
+    """X, or for Dask input a table in memory that has its columns."""
+    if not is_dask(X):
+        return X
+    from ._dask_data import without_rows
+
+    return without_rows(X)

@@ -2,21 +2,21 @@
 
 import math
 import warnings
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.random import RandomState
+from numpy.typing import ArrayLike
 
 from ._data import Data
 from ._engine import Engine
 from ._lloyd import Run, lloyd
 from ._monitor import Callback, Monitor
 from ._parameters import is_integer
-from ._random import BorrowedState, Seed, lasting_state, sorted_sample
+from ._random import BorrowedState, Seed, lasting_state
 from ._refine import refined
-from ._screens import nearest_with_cost
-from ._seeding import Init, count_starts, initial_centers
-from ._validation import Labels, warn_of_unused_clusters
+from ._seeding import Init, count_starts
+from ._validation import Table, is_dask, warn_of_unused_clusters
 
 
 class Settings(NamedTuple):
@@ -35,16 +35,32 @@ class Settings(NamedTuple):
     order: str | None = None
     callback: Callback | None = None
     progress: bool = False
+    metric: str = "euclidean"
+    n_threads: int | None = None
+    max_memory: float | None = None
 
 
-def fit(data: Data, settings: Settings) -> Run:
+def fit(X: Table, sample_weight: ArrayLike | None, settings: Settings) -> Run:
     """The best run, with its cost as the inertia that users see."""
+    options = sample_weight, settings.metric, settings.n_threads, settings.max_memory
+    if not is_dask(X):
+        return _fit(Data(X, *options), settings, Engine)
+    from ._dask_data import DaskData
+    from ._dask_engine import DaskEngine
+
+    if settings.refine:
+        raise ValueError("refine is not available for Dask input. Refine a sample in memory.")
+    run: Any = _fit(DaskData(X, *options), settings, DaskEngine)
+    return run._replace(labels=run.labels.persist())
+
+
+def _fit(data: Data, settings: Settings, engine_type: type[Engine]) -> Run:
     data.require_rows(settings.n_clusters)
     if settings.algorithm == "elkan" and settings.n_clusters == 1:
         warnings.warn(
             "algorithm='elkan' doesn't make sense for a single cluster. Using 'lloyd' instead.",
             RuntimeWarning,
-            stacklevel=3,
+            stacklevel=4,
         )
     # A callable may keep the stream that it is given.
     seed = lasting_state(settings.random_state) if callable(settings.init) else settings.random_state
@@ -53,13 +69,13 @@ def fit(data: Data, settings: Settings) -> Run:
         Monitor(settings.callback, settings.verbose, settings.progress) as monitor,
     ):
         sample = _training_rows(data, settings, rng)
-        run, n_used = _best_run(Engine(sample, settings.n_clusters), settings, rng, monitor)
+        run, n_used = _best_run(engine_type(sample, settings.n_clusters), settings, rng, monitor)
     if sample is not data:
-        run = Run(run.centers, *nearest_with_cost(data, run.centers), run.n_iter)
+        run = Run(run.centers, *engine_type.label_once(data, run.centers), run.n_iter)
     if settings.order:
-        run = _renumbered(data, run, settings.order)
+        run = _renumbered(engine_type(data, settings.n_clusters, False), run, settings.order)
     if n_used < settings.n_clusters:
-        warn_of_unused_clusters(n_used, settings.n_clusters)
+        warn_of_unused_clusters(n_used, settings.n_clusters, stacklevel=5)
     return Run(run.centers, run.labels, data.reported(run.cost), run.n_iter)
 
 
@@ -67,12 +83,8 @@ def _training_rows(data: Data, settings: Settings, rng: RandomState) -> Data:
     size = settings.max_samples
     if size is None:
         return data
-    weighted = data.weighted_rows()
-    available = data.n_samples if weighted is None else len(weighted)
-    size = max(int(size) if is_integer(size) else math.ceil(size * available), settings.n_clusters)
-    if size >= available:
-        return data
-    return data.subset(sorted_sample(available if weighted is None else weighted, size, rng))
+    count = int(size) if is_integer(size) else math.ceil(size * data.n_weighted())
+    return data.sample(max(count, settings.n_clusters), rng)
 
 
 def _best_run(
@@ -82,18 +94,23 @@ def _best_run(
     data, k = engine.data, settings.n_clusters
     threshold = settings.tol * data.survey().variance
     observer, on_seed = (monitor.observe, monitor.advance) if monitor else (None, None)
-    best = None
+    best: Run | None = None
+    best_clusters: set[bytes] = set()
     for _ in range(count_starts(settings.init, settings.n_init, 10)):
         engine.reset()
         monitor.phase("seeding", k - 1)
-        start = initial_centers(data, k, settings.init, rng, engine.screen, on_seed)
+        start = engine.start(k, settings.init, rng, on_seed)
         monitor.say("Initialization complete")
         monitor.phase("iterating", settings.max_iter)
         run = lloyd(engine, start, settings.max_iter, threshold, observer)
         if run.n_iter < settings.max_iter and not monitor.stopped:
             monitor.say(f"Converged at iteration {run.n_iter - 1}.")
-        if best is None or (run.cost < best.cost and not _same_partition(data, run, best)):
-            best, n_used = run, int(np.count_nonzero(engine.means()[1]))
+        if best is None or run.cost < best.cost:
+            means, weights = engine.means()
+            # Sums are exact, so a run that found the same clusters has the same means.
+            clusters = {mean.tobytes() for mean in means[weights > 0]}
+            if best is None or clusters != best_clusters:
+                best, best_clusters, n_used = run, clusters, int(np.count_nonzero(weights))
         if monitor.stopped:
             break
     assert best is not None
@@ -104,27 +121,14 @@ def _best_run(
     return best, n_used
 
 
-def _same_partition(data: Data, first: Run, second: Run) -> bool:
-    def maps_onto(a: Labels, b: Labels) -> bool:
-        image = np.empty(len(first.centers), np.int32)
-        image[a] = b
-        return bool((image[a] == b).all())
-
-    weighted = data.weighted_rows()
-    a, b = (run.labels if weighted is None else run.labels[weighted] for run in (first, second))
-    return maps_onto(a[:4096], b[:4096]) and maps_onto(a, b) and maps_onto(b, a)
-
-
-def _renumbered(data: Data, run: Run, order: str) -> Run:
+def _renumbered(engine: Engine, run: Run, order: str) -> Run:
     # New numbers can move tied rows, and so change the sizes. Each round moves rows only to
     # larger clusters, so the rounds end.
-    while True:
-        if order == "center":
-            ranking = np.lexsort(run.centers.T[::-1])
-        else:
-            sizes = np.bincount(run.labels, data.weights, len(run.centers))
-            ranking = np.argsort(-sizes, kind="stable")
-        if (ranking == np.arange(len(ranking))).all():
-            return run
-        centers = run.centers[ranking]
-        run = Run(centers, *nearest_with_cost(data, centers), run.n_iter)
+    centers = run.centers
+    if order == "center":
+        centers = centers[np.lexsort(centers.T[::-1])]
+    engine.assign(centers)
+    while order == "size" and (np.diff(sizes := engine.means()[1]) > 0).any():
+        centers = centers[np.argsort(-sizes, kind="stable")]
+        engine.assign(centers)
+    return run._replace(centers=centers, labels=engine.labels)

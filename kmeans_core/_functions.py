@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._backend import kernels
 from ._data import Data
 from ._fit import Settings, fit
 from ._monitor import Callback
@@ -34,6 +33,7 @@ def k_means(
     max_samples: float | None = None,
     refine: int = False,
     order: str | None = None,
+    max_memory: float | None = None,
     n_threads: int | None = None,
     callback: Callback | None = None,
     progress: bool = False,
@@ -51,7 +51,7 @@ def k_means(
     options = dict(locals())
     check_parameters("k_means", options)
     settings = Settings._make(options[name] for name in Settings._fields)
-    run = fit(Data(X, sample_weight, metric, n_threads), settings)
+    run = fit(X, sample_weight, settings)
     return tuple(run) if return_n_iter else run[:3]
 
 
@@ -133,6 +133,6 @@ def update(
     check_parameters("update", locals())
     data = Data(X, sample_weight, n_threads=n_threads)
     labels = as_labels(labels, data.n_samples, n_clusters)
-    sums = kernels.Sums(data.rows, data.survey(), n_clusters, data.dtype)
+    sums = data.new_sums(n_clusters, data.dtype)
     sums.recount(labels)
     return sums.means(), sums.weights * data.weight_unit

@@ -20,7 +20,7 @@ def hartigan_centers(data: Data, centers: Floats, labels: Labels, tol: float, ro
     between distinct clusters, each of which is sure to gain.
     """
     n_clusters = len(centers)
-    sums = kernels.Sums(data.rows, data.survey(), n_clusters, np.float64)
+    sums = data.new_sums(n_clusters, np.float64)
 
     def settle(labels: Labels) -> tuple[Floats, Floats, Floats]:
         sums.recount(labels)

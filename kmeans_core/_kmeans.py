@@ -1,6 +1,6 @@
 """The KMeans estimator."""
 
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,7 +12,7 @@ from ._fit import Settings, fit
 from ._monitor import Callback
 from ._random import Seed
 from ._seeding import Init, unit_rows
-from ._validation import Table, as_centers
+from ._validation import Table, as_centers, is_dask
 
 
 class KMeans(CenterEstimator):
@@ -49,6 +49,9 @@ class KMeans(CenterEstimator):
         Search on from Lloyd's local minimum. An integer asks for that many times the effort.
     order : "size", "center" or None, default=None
         Number the clusters by falling weight, or by their centres' coordinates.
+    max_memory : int or None, default=None
+        The bytes of working memory, by default half of what is available. It decides what is
+        cached, and never the result.
     n_threads : int or None, default=None
         None follows `OMP_NUM_THREADS`, threadpoolctl and CPU affinity. Not pickled.
     callback : callable or None, default=None
@@ -90,6 +93,7 @@ class KMeans(CenterEstimator):
         max_samples: float | None = None,
         refine: int = False,
         order: str | None = None,
+        max_memory: float | None = None,
         n_threads: int | None = None,
         callback: Callback | None = None,
         progress: bool = False,
@@ -107,19 +111,25 @@ class KMeans(CenterEstimator):
         self.max_samples = max_samples
         self.refine = refine
         self.order = order
+        self.max_memory = max_memory
         self.n_threads = n_threads
         self.callback = callback
         self.progress = progress
 
     def fit(self, X: Table, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
-        """Cluster the rows of X, which may be dense, sparse or a frame. `y` is ignored."""
-        data, columns = self._training_data(X, sample_weight)
-        run = fit(data, Settings._make([getattr(self, name) for name in Settings._fields]))
+        """Cluster the rows of X. `y` is ignored.
+
+        X may be dense, sparse, a frame, an array in a file, or a Dask array or DataFrame.
+        """
+        columns = self._checked_columns(X)
+        settings = Settings._make([getattr(self, name) for name in Settings._fields])
+        run = fit(X, sample_weight, settings)
         return self._adopt(
             cluster_centers_=run.centers,
             labels_=run.labels,
             inertia_=run.cost,
             n_iter_=run.n_iter,
+            n_features_in_=run.centers.shape[1],
             **columns,
         )
 
@@ -159,5 +169,7 @@ class KMeans(CenterEstimator):
         ranking[ranking < 0] = np.setdiff1d(np.arange(len(centers)), partners[kept])
         self.cluster_centers_ = centers[ranking]
         if hasattr(self, "labels_"):
-            self.labels_ = np.argsort(ranking).astype(np.int32)[self.labels_]
+            renumber: Any = np.argsort(ranking).astype(np.int32).take
+            labels: Any = self.labels_
+            self.labels_ = labels.map_blocks(renumber) if is_dask(labels) else renumber(labels)
         return self

@@ -59,7 +59,8 @@ def kmeans_1d(
     centers = centers.ravel()
     if (n_used := len(np.unique(centers))) < n_clusters:
         warn_of_unused_clusters(n_used, n_clusters)
-    edges = np.r_[data.X.min(), centers[:-1] / 2 + centers[1:] / 2, data.X.max()].astype(float)
+    column = data.matrix()
+    edges = np.r_[column.min(), centers[:-1] / 2 + centers[1:] / 2, column.max()].astype(float)
     return Breaks(centers, labels, edges, data.reported(cost))
 
 
@@ -67,7 +68,7 @@ def optimal_centers(data: Data, n_clusters: int) -> Floats:
     """Ascending float64 centres of one column. The last repeats if distinct values run out."""
     data.survey()
     rows = data.weighted_part()
-    column = rows.X if rows.index is None else rows.X[rows.index]
+    column = rows.matrix()
     x = (column.toarray() if rows.sparse else column).ravel().astype(float, copy=False)
     if rows.weights is None:
         values, counts = np.unique(x, return_counts=True)

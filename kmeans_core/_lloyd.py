@@ -62,7 +62,7 @@ def lloyd(
 def updated_centers(engine: Engine, centers: Floats) -> Floats:
     means, weights = engine.means()
     if np.count_nonzero(weights) < len(weights):
-        means, weights = engine.means_after(_refills(engine, weights))
+        means, weights = engine.means(_refills(engine, weights))
         means[weights == 0] = means[weights.argmax()]
     if engine.data.cosine:
         # Rows that cancel out leave no direction to move to.
@@ -77,7 +77,7 @@ def _refills(engine: Engine, weights: Floats) -> list[tuple[int, int]]:
     remaining = weights.copy()
     rows = []
     # Each cluster refuses at most one row, so that k rows are enough.
-    for row, donor, weight in engine.farthest(len(weights)):
+    for _, row, donor, weight in engine.farthest(len(weights)):
         if remaining[donor] - weight > 1e-12 * weights[donor]:
             remaining[donor] -= weight
             rows.append(row)

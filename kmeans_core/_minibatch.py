@@ -14,7 +14,7 @@ from ._estimator import CenterEstimator
 from ._monitor import Callback, Monitor
 from ._parameters import check_parameters, is_integer
 from ._random import RowPicker, Seed, lasting_state
-from ._screens import nearest_with_cost, nearest_with_distances
+from ._screens import nearest_with_cost
 from ._seeding import Init, count_starts, initial_centers
 from ._stream import Patience, Stream
 from ._validation import Floats, Labels, Table
@@ -251,8 +251,8 @@ def _fill_unused(stream: Stream, data: Data) -> tuple[Labels, float]:
             if sizes.all():
                 return labels, cost
         unused = np.flatnonzero(sizes == 0)
-        rows = farthest_rows(data, nearest_with_distances(data, centers)[1], len(unused))
-        if not len(rows) or cost >= previous_cost:
+        rows = [far[1] for far in farthest_rows(data, data.prepared(centers), labels, len(unused))]
+        if not rows or cost >= previous_cost:
             return labels, cost
         unused, previous_cost = unused[: len(rows)], cost
         stream.means[unused], stream.counts[unused] = data.rows.dense(rows), 1

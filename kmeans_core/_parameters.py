@@ -61,6 +61,10 @@ RULES: dict[str, Rule] = {
     "init": _either(SEEDING_METHOD, _ARRAY),
     "init_size": _optional(_COUNT),
     "max_iter": _COUNT,
+    "max_memory": (
+        lambda v: v is None or (_is_real(v) and 1 <= v < math.inf),
+        "None or a number of bytes",
+    ),
     "max_no_improvement": _optional(_LEVEL),
     "max_samples": _optional(_either(_COUNT, _FRACTION)),
     "metric": _one_of("euclidean", "cosine"),

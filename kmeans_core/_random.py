@@ -60,11 +60,15 @@ class RowPicker:
         return self._running.searchsorted(draws, side="right")
 
 
+def too_few_weighted(count: int) -> ValueError:
+    return ValueError(f"init='random' needs at least {count} rows of non-zero weight.")
+
+
 def distinct_rows(n_samples: int, weights: Floats | None, count: int, rng: RandomState) -> Indices:
     """Weighted picks without replacement."""
     if weights is not None:
         if np.count_nonzero(weights) < count:
-            raise ValueError(f"init='random' needs at least {count} rows of non-zero weight.")
+            raise too_few_weighted(count)
         return rng.choice(n_samples, count, replace=False, p=weights / weights.sum())
     # The same draws as `choice` makes, without its passes over all rows.
     chosen: dict[int, None] = {}
@@ -76,7 +80,7 @@ def distinct_rows(n_samples: int, weights: Floats | None, count: int, rng: Rando
     return np.array(list(chosen), np.intp)
 
 
-def sorted_sample(population: Indices | int, count: int, rng: RandomState) -> Indices:
+def sorted_sample(population: int, count: int, rng: RandomState) -> Indices:
     """A uniform sample without replacement, at a cost that follows the sample's size."""
     generator = np.random.default_rng(rng.randint(2**32, size=2, dtype=np.uint32))
     return np.sort(generator.choice(population, count, replace=False, shuffle=False))

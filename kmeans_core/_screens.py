@@ -1,5 +1,7 @@
 """The choice of assignment strategy, and one-pass labelling. All strategies agree to the bit."""
 
+import numpy as np
+
 from ._backend import kernels
 from ._data import Data
 from ._validation import Floats, Labels
@@ -7,32 +9,47 @@ from ._validation import Floats, Labels
 # Below this many (row, centre, column) steps a pass is shorter than a screen's set-up.
 SMALL_PASS = 6_000
 # Past a float32 copy of this size, only rows of up to LEAN_LANE_FEATURES columns may have one.
-SPARE_BYTES = 32 << 20
-LEAN_LANE_FEATURES = 8
+SPARE_BYTES = 8 << 20
+LEAN_LANE_FEATURES = 12
+# Bytes per row: labels, their copy in the sums and the best start's; and the fewest bounds.
+LABEL_BYTES, BOUND_BYTES = 12, 9
+# Bytes per row beside its copy: for boxes, and for seeding with the bounds set aside.
+BOX_BYTES, SEEDING_BYTES = 24, 120
 
 
 def choose_screen(data: Data, n_clusters: int, resident: bool) -> "kernels.Screen":
     """`resident` says that many passes will follow, so that copies and bounds pay."""
     n, d = data.n_samples, data.n_features
+    memory = data.memory - LABEL_BYTES * n
+    resident = resident and memory >= BOUND_BYTES * n
     kind: type[kernels.Screen]
     if n * n_clusters * (d + 8) < SMALL_PASS * (1 if resident else 4) or n < 8 or n_clusters == 1:
         kind = kernels.Screen
     elif data.sparse:
         kind = kernels.StripScreen
-    elif _suits_lanes(n, d, n_clusters, resident):
+    elif _suits_lanes(d, n_clusters) and (not resident or _lanes_fit(n, d, memory)):
         kind = kernels.LaneScreen
     elif d <= kernels.MAX_INTEGER_FEATURES:
         kind = kernels.PanelScreen
     else:
         kind = kernels.Screen
-    return kind(data.rows, resident)
+    return kind(data.rows, resident, 1, memory)
 
 
-def _suits_lanes(n: int, d: int, k: int, resident: bool) -> bool:
+def _suits_lanes(d: int, k: int) -> bool:
     """Lanes cost least per row, and panels least per product. The border is measured."""
-    if resident and n * (d - LEAN_LANE_FEATURES) > SPARE_BYTES:
-        return False
     return k <= kernels.MAX_NARROW_CLUSTERS and (d <= 10 or (d <= 64 and d * d * k <= 42_000))
+
+
+def _lanes_fit(n: int, d: int, memory: int) -> bool:
+    return n * (d - LEAN_LANE_FEATURES) <= SPARE_BYTES and n * (4 * d + BOX_BYTES) <= memory
+
+
+def seeding_screen(data: Data, n_clusters: int, own: "kernels.Screen | None") -> "kernels.Screen":
+    """A resident screen, the engine's `own` if it has one, unless a copy would not fit."""
+    if not data.sparse and data.n_samples * (2 * data.n_features + SEEDING_BYTES) > data.memory:
+        return kernels.StripScreen(data.rows, False)
+    return own or choose_screen(data, n_clusters, resident=True)
 
 
 def nearest(data: Data, centers: Floats, residuals: "kernels.Residuals | None" = None) -> Labels:
@@ -48,6 +65,12 @@ def nearest_with_cost(data: Data, centers: Floats) -> tuple[Labels, float]:
 def nearest_with_distances(data: Data, centers: Floats) -> tuple[Labels, Floats]:
     residuals = kernels.Residuals(data.rows, True)
     return nearest(data, centers, residuals), residuals.distances
+
+
+def distances_to(data: Data, centers: Floats) -> Floats:
+    """Plain distances, or 1 - cos, from every row to every centre."""
+    single = data.dtype == centers.dtype == np.float32
+    return kernels.Pairwise(data.rows, data.prepared(centers), single, True).matrix()
 
 
 def ranked(data: Data, centers: Floats, top: int) -> tuple[Labels, Floats]:

@@ -11,7 +11,7 @@ from numpy.random import RandomState
 from ._backend import kernels
 from ._data import Data
 from ._random import RowPicker, distinct_rows
-from ._screens import choose_screen
+from ._screens import seeding_screen
 from ._validation import Floats, Indices, as_centers
 
 # "k-means++", "random", an array of centres, or a callable (X, n_clusters, random_state).
@@ -31,7 +31,7 @@ def plusplus_rows(
     n_trials = n_trials or 2 + int(math.log(n_clusters))
     rows = RowPicker(data.n_samples, data.weights).pick(rng.random_sample(1)).tolist()
     if n_clusters > 1:
-        screen = screen or choose_screen(data, n_clusters, resident=True)
+        screen = seeding_screen(data, n_clusters, screen)
         seeder = kernels.Seeder(screen, survey, n_clusters, n_trials, rows[0])
         for draws in rng.random_sample((n_clusters - 1, n_trials)):
             if seeder.potential > 0:
@@ -64,7 +64,7 @@ def initial_centers(
         return data.take(plusplus_rows(data, n_clusters, rng, None, screen, on_seed))
     if not callable(init):
         return checked_start(data, n_clusters, init)
-    X = (data.X if data.index is None else data.X[data.index]).astype(data.dtype)
+    X = data.matrix().astype(data.dtype)
     if data.sparse or data.cosine or not centered:
         return checked_start(data, n_clusters, init(X, n_clusters, random_state=rng))
     weighted = data.weighted_rows()
@@ -100,6 +100,6 @@ def count_starts(init: Init, n_init: int | str, random_starts: int, plusplus_sta
         warnings.warn(
             f"Explicit initial center position passed: running once instead of n_init={n_init}.",
             RuntimeWarning,
-            stacklevel=4,
+            stacklevel=2,
         )
     return 1 if given else n_init

@@ -3,8 +3,7 @@
 from typing import Any
 
 import numpy as np
-from numpy.random import RandomState
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from ._backend import kernels
 from ._data import Data
@@ -69,7 +68,7 @@ def silhouette_score(
 
     (X,) = indexable(X)
     codes = _codes(labels, X.shape[0] if hasattr(X, "shape") else len(X))
-    rows = sample_covering(codes, sample_size, lasting_state(random_state))
+    rows = sample_covering(codes, sample_size, lasting_state(random_state).permutation(len(codes)))
     part = _safe_indexing(X, rows)
     if isinstance(metric, str) and metric == "precomputed":
         part = _safe_indexing(part, rows, axis=1)
@@ -95,9 +94,8 @@ def _codes(labels: ArrayLike, n_samples: int) -> Indices:
     return codes
 
 
-def sample_covering(codes: Indices, size: int, rng: RandomState) -> Indices:
-    """`size` random rows, followed by a few of each cluster that those miss."""
-    shuffled = rng.permutation(len(codes))
+def sample_covering(codes: NDArray[np.integer], size: int, shuffled: Indices) -> Indices:
+    """The first `size` of the shuffled rows, then a few of each cluster that those miss."""
     sample, rest = shuffled[:size], shuffled[size:]
     rest = rest[~np.isin(codes[rest], codes[sample])]
     rest = rest[np.argsort(codes[rest], kind="stable")]
@@ -105,7 +103,7 @@ def sample_covering(codes: Indices, size: int, rng: RandomState) -> Indices:
     return np.r_[sample, rest[rank < FEWEST_SAMPLED]]
 
 
-def silhouettes(data: Data, codes: Indices) -> Floats:
+def silhouettes(data: Data, codes: NDArray[np.integer]) -> Floats:
     """float64 silhouettes for labels that use every number from 0 up."""
     if not data.cosine:
         data.survey()

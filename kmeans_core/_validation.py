@@ -1,5 +1,6 @@
 """Users' arrays turned into ones that the kernels can read, or refused with the cause."""
 
+import math
 import warnings
 from typing import Any
 
@@ -38,6 +39,10 @@ def as_matrix(X: Table, name: str = "X") -> Table:
     return _readable(np.asarray(X)) if isinstance(X, np.ndarray) else _canonical(X)
 
 
+def is_dask(X: Table) -> bool:
+    return type(X) is not np.ndarray and type(X).__module__.startswith(("dask.", "dask_expr"))
+
+
 def _refuse_masked(values: Any, name: str) -> None:
     if hasattr(values, "_mask") and np.ma.is_masked(values):
         raise ValueError(f"{name} has masked cells. Fill them in or drop their rows.")
@@ -61,9 +66,8 @@ def _canonical(X: Table) -> Table:
     return X
 
 
-def as_weights(sample_weight: ArrayLike | None, n_samples: int) -> Floats | None:
-    if sample_weight is None:
-        return None
+def as_weights(sample_weight: ArrayLike, n_samples: int) -> Floats:
+    """Packed float64 weights, whose values `weight_unit_for` checks."""
     _refuse_masked(sample_weight, "sample_weight")
     weights = np.asarray(sample_weight)
     if weights.dtype.kind == "c":
@@ -72,15 +76,18 @@ def as_weights(sample_weight: ArrayLike | None, n_samples: int) -> Floats | None
         weights = np.full(n_samples, weights)
     if weights.shape != (n_samples,):
         raise ValueError(f"sample_weight has shape {weights.shape}, expected ({n_samples},).")
-    weights = np.require(weights, np.float64, "CA")
-    least, most = weights.min(), weights.max()
+    return np.require(weights, np.float64, "CA")
+
+
+def weight_unit_for(least: float, most: float) -> float:
+    """A power of two that brings weights in this range near 1."""
     if not -np.inf < least <= most < np.inf:
         raise ValueError("sample_weight contains NaN or infinity.")
     if least < 0:
         raise ValueError("sample_weight contains negative values.")
     if most == 0:
         raise ValueError("Sample weights must contain at least one non-zero number.")
-    return weights
+    return 1.0 if 2**-20 < most < 2**20 else math.ldexp(1, math.frexp(most)[1] - 1)
 
 
 def as_centers(centers: Table, name: str, cosine: bool) -> Floats:
@@ -117,12 +124,12 @@ def too_small(name: str) -> ValueError:
     )
 
 
-def warn_of_unused_clusters(n_used: int, n_clusters: int) -> None:
+def warn_of_unused_clusters(n_used: int, n_clusters: int, stacklevel: int = 3) -> None:
     from sklearn.exceptions import ConvergenceWarning
 
     warnings.warn(
         f"Number of distinct clusters ({n_used}) found smaller than n_clusters ({n_clusters}). "
         "Possibly due to duplicate points in X.",
         ConvergenceWarning,
-        stacklevel=4,
+        stacklevel=stacklevel,
     )

@@ -4,6 +4,8 @@ cdef enum:
     BLOCKS_PER_TASK = 16
     TASK_ROWS = BLOCKS_PER_TASK * BLOCK
 
+BLOCK_ROWS = BLOCK
+
 
 @cython.final
 cdef class Centers:
@@ -18,6 +20,7 @@ cdef class Centers:
 
     def __init__(self, cnp.ndarray values not None, Rows rows not None):
         cdef Index k = values.shape[0], d = rows.n_features
+        values = cnp.PyArray_FROM_OF(values, cnp.NPY_ARRAY_CARRAY_RO)
         self.source = <char *>data_of(values, cnp.PyArray_TYPE(values), k * d)
         self.itemsize = stored_itemsize(values)
         self.n_clusters = k
@@ -106,15 +109,17 @@ cdef class Residuals:
     """
 
     cdef readonly cnp.ndarray distances  # None unless asked for
+    cdef readonly cnp.ndarray block_peaks  # the same: the most in each block, among weighted rows
     cdef Rows rows
     cdef Centers centers
     cdef const int32_t *labels
     cdef double *kept
     cdef cnp.ndarray block_totals
 
-    def __init__(self, Rows rows not None, bint keep_distances):
+    def __init__(self, Rows rows not None, bint keep_distances, bint keep_peaks=False):
         self.rows = rows
         self.block_totals = new_vector(ceil_div(rows.n_samples, BLOCK), cnp.NPY_FLOAT64)
+        self.block_peaks = np.zeros_like(self.block_totals) if keep_peaks else None
         if keep_distances:
             self.distances = new_vector(rows.n_samples, cnp.NPY_FLOAT64)
             self.kept = <double *>cnp.PyArray_DATA(self.distances)
@@ -137,11 +142,18 @@ cdef class Residuals:
         """`start` is at the edge of a block."""
         cdef double[BLOCK] passing
         cdef double *out
+        cdef double peak
+        cdef Index r
         while start < stop:
             out = &passing[0] if self.kept == NULL else self.kept + start
             measure_rows(self.rows, start, NULL, min(BLOCK, stop - start), &self.centers.table,
                          self.labels + start, 1, out, thread)
             (<double *>self.block_totals.data)[start // BLOCK] = block_total(self.rows, start, out)
+            if self.block_peaks is not None:
+                peak = 0
+                for r in range(min(BLOCK, stop - start)):
+                    peak = max(peak, out[r] if self.rows.weight(start + r) > 0 else 0)
+                (<double *>self.block_peaks.data)[start // BLOCK] = peak
             start += BLOCK
 
 

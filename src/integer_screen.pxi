@@ -8,6 +8,7 @@ cdef enum:
     MAX_CHUNK = 512
     PREFETCH_BYTES = 2048
     CHUNK_BYTES = 1 << 19
+    RESERVED_BOUND_BYTES = 72
     # With fewer seeds than this, bytes would let too many rows through to be worth reading.
     SEEDS_BEFORE_BYTES = 24
 
@@ -21,7 +22,8 @@ cdef class IntegerScreen(Screen):
     cdef BytePanels byte_panels  # None while bytes are not in use
     cdef Index width  # values per stored row
     cdef bint packed
-    # All rows if resident, and otherwise one span for each thread.
+    # The first n_kept rows, and then a span for each thread, in which the others pass through.
+    cdef Index n_kept
     cdef int16_t *integers
     cdef Quantized *stored
     cdef PerThread floats
@@ -42,11 +44,32 @@ cdef class IntegerScreen(Screen):
         self.width = padded_width(d)
         self.span = max(BLOCK, min(MAX_CHUNK, CHUNK_BYTES // (2 * self.width),
                                    n // (4 * threads)) // BLOCK * BLOCK)
-        n_rows = n if self.resident or n <= self.span else threads * self.span
+        self.n_kept = n if self.resident else 0
+        if self.n_kept * self.copy_bytes() > self.memory - n * self.bound_bytes():
+            self.n_kept = max(self.memory - n * self.bound_bytes(), 0) // (
+                self.copy_bytes() * self.span) * self.span
+        self.memory -= self.n_kept * self.copy_bytes()
+        n_rows = min(n, self.n_kept + threads * self.span)
         self.integers = <int16_t *>self.arena.take(2 * self.width * n_rows)
         self.stored = <Quantized *>self.arena.take(sizeof(Quantized) * n_rows)
         self.floats = self.arena.take_zeros_each(threads, 4 * scratch_width(d))
         return 0
+
+    @cython.final
+    cdef Index copy_bytes(self) noexcept:
+        return 2 * self.width + sizeof(Quantized)
+
+    @cython.final
+    cdef Index bound_bytes(self) noexcept:
+        """Per row: what is set aside for bounds, which save more than the copy does."""
+        return min(self.width, RESERVED_BOUND_BYTES)
+
+    @cython.final
+    cdef Index place_of(self, Index start, int thread) noexcept nogil:
+        """Where the span of rows from `start` is stored."""
+        if start < self.n_kept or self.rows.n_samples <= self.n_kept + self.rows.n_threads * self.span:
+            return start
+        return self.n_kept + thread * self.span
 
     @cython.final
     cdef int plan_panels(self, Index count, Index width, bint with_bytes) except -1:
@@ -62,30 +85,34 @@ cdef class IntegerScreen(Screen):
             self.byte_panels.put(slot, stored, thread)
 
     @cython.final
-    cdef void pack(self, Index start, Index stop, Index place, int thread) noexcept nogil:
-        """Store some rows, the first as number `place`."""
-        cdef Index d = self.rows.n_features, step = self.rows.itemsize, count, r
-        cdef Index ahead = 1 + PREFETCH_BYTES // (d * step), last = self.rows.n_samples - 1
+    cdef void pack(self, Index start, const int32_t *listed, Index size, Index place,
+                   int thread) noexcept nogil:
+        """Store the rows start + listed[i] as numbers place + listed[i]. NULL lists them all."""
+        cdef Index d = self.rows.n_features, step = self.rows.itemsize, done = 0, count, i, r
+        cdef Index ahead = 1 + PREFETCH_BYTES // (d * step), following
         cdef float *placed = <float *>part_of(self.floats, thread)
         cdef const double *x = NULL
-        cdef const char *upcoming
-        while start < stop:
-            count = min(self.rows.per_read, stop - start)
+        while done < size:
+            count = min(self.rows.per_read, size - done)
             if not self.frame.reads_floats:
-                x = self.rows.read(start, count, thread).values
-            for r in range(count):
+                x = (self.rows.read(start + done, count, thread) if listed == NULL
+                     else self.rows.gather(start, listed + done, count, thread)).values
+            for i in range(done, done + count):
+                r = i if listed == NULL else listed[i]
                 if self.frame.reads_floats:
                     # A value that is not finite makes a close call, whose read then notices it.
-                    self.frame.place_floats(<float *>(<DenseRows>self.rows).address(start + r), placed)
+                    self.frame.place_floats(<float *>self.rows.address(start + r), placed)
                 else:
-                    self.frame.place(x + r * d, placed)
-                upcoming = (<DenseRows>self.rows).address(min(start + r + ahead, last))
+                    self.frame.place(x + (i - done) * d, placed)
+                following = r + ahead if listed == NULL else listed[min(i + ahead, size - 1)]
                 self.stored[place + r] = quantize(
                     placed, d, LARGEST_ROW_SQUARE, self.integers + (place + r) * self.width,
-                    upcoming, step)
-            start, place = start + count, place + count
+                    self.rows.address(min(start + following, self.rows.n_samples - 1)), step)
+            done += count
 
     cdef bint begin_seeding(self) except -1:
+        if self.n_kept < self.rows.n_samples:
+            return False
         if not self.packed:
             self.run_over_spans(<Task>IntegerScreen.pack_task)
         self.packed, self.panels, self.bytes = True, None, NULL
@@ -98,7 +125,7 @@ cdef class IntegerScreen(Screen):
 
     cdef void pack_task(self, Index task, int thread) noexcept nogil:
         cdef Index start = task * self.span
-        self.pack(start, min(start + self.span, self.rows.n_samples), start, thread)
+        self.pack(start, NULL, min(self.span, self.rows.n_samples - start), start, thread)
 
     cdef void narrow_task(self, Index task, int thread) noexcept nogil:
         cdef Index width = self.width, i
@@ -114,7 +141,8 @@ cdef class IntegerScreen(Screen):
     cdef int prepare_trials(self, const Trials *trials, Centers points) except -1:
         cdef Index t
         if self.use_bytes and trials.n_seeds == SEEDS_BEFORE_BYTES and (
-                trials.n_clusters > 2 * SEEDS_BEFORE_BYTES):
+                trials.n_clusters > 2 * SEEDS_BEFORE_BYTES
+                and self.rows.n_samples * self.width <= self.memory):
             # This memory goes to the bounds once the seeding is over.
             self.run_arena = Arena()
             self.bytes = <uint8_t *>self.run_arena.take(self.rows.n_samples * self.width)

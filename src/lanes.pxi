@@ -276,6 +276,8 @@ cdef class LaneScreen(Screen):
 
     cdef bint begin_seeding(self) except -1:
         cdef Index n = self.rows.n_samples
+        if not self.resident:
+            return False
         if not self.packed or self.packed_sorted:
             self.rows.run(<Task>LaneScreen.pack_task, self, ceil_div(n, TASK_ROWS),
                           2.0 * n * self.rows.row_cost)

@@ -77,7 +77,7 @@ cdef class Line:
             for i in range(middle, size):
                 self.prefix[i + 1] = add_moments(
                     self.prefix[i], values[i] - values[middle], weights[i])
-            for i from middle <= i < 0 by -1:
+            for i in range(middle, 0, -1):
                 self.prefix[i - 1] = add_moments(
                     self.prefix[i], values[i - 1] - values[middle], -weights[i - 1])
 

@@ -72,7 +72,7 @@ cdef class PanelScreen(IntegerScreen):
     cdef int plan_groups(self, Centers centers) except -1:
         cdef Index n = self.rows.n_samples, d = self.rows.n_features, k = self.n_clusters, slot
         cdef Index width = LANES if k <= LANES else PANEL
-        cdef Index affordable = max(1, (d + SPARE_BOUND_BYTES // n - 12) // 4)
+        cdef Index affordable = max(1, min(d + SPARE_BOUND_BYTES // n - 12, self.memory // n - 5) // 4)
         cdef Index n_chunks = ceil_div(n, self.span) if self.resident else self.rows.n_threads
         cdef Arena arena = self.run_arena
         self.group_size = round_up(
@@ -142,11 +142,10 @@ cdef class PanelScreen(IntegerScreen):
         cdef Index slot = start // self.span if self.resident else thread, n_active, group, r
         cdef Chunk *chunk = <Chunk *>part_of(self.chunks, thread)
         cdef bint sifting = self.sifting
-        if not self.packed:
-            self.pack(start, stop, slot * self.span, thread)
+        cdef Index place = self.place_of(start, thread)
         chunk.start, chunk.size, chunk.epoch = start, stop - start, self.n_passes % N_EPOCHS
-        chunk.integers = self.integers + slot * self.span * self.width
-        chunk.stored = self.stored + slot * self.span
+        chunk.integers = self.integers + place * self.width
+        chunk.stored = self.stored + place
         chunk.bytes = <uint8_t *>part_of(self.chunk_bytes, thread)
         chunk.reach = <float *>part_of(self.reach, slot)
         chunk.reach_epoch = <uint8_t *>(chunk.reach + self.span)
@@ -154,6 +153,8 @@ cdef class PanelScreen(IntegerScreen):
         n_active = self.loosen(chunk) if self.warm else activate_all(chunk)
         if n_active == 0:
             return
+        if not self.packed or start >= self.n_kept:
+            self.pack(start, chunk.active if self.warm else NULL, n_active, place, thread)
         for r in range(n_active):
             begin_row(chunk, chunk.active[r])
         if self.n_groups == 1 or not (self.warm or sifting):

@@ -92,11 +92,13 @@ cdef class Rows:
     cdef readonly Index row_cost  # values in a typical row, plus its overhead
     cdef const char *data
     cdef int itemsize
+    cdef Index row_bytes, column_step  # zero unless the rows lie in one array
     cdef const double *weights
     cdef const cnp.npy_intp *index
     # Until a survey has vouched for the values, each read checks them, which saves a pass.
     cdef bint trusted
     cdef double unusable
+    cdef object failure  # what went wrong in reading, if `unusable` is not to blame
     cdef PerThread scratch
     cdef Arena arena
     cdef object borrowed
@@ -148,6 +150,10 @@ cdef class Rows:
         return i if self.index == NULL else self.index[i]
 
     @cython.final
+    cdef inline const char *address(self, Index i) noexcept nogil:
+        return self.data + self.stored_row(i) * self.row_bytes
+
+    @cython.final
     cdef int run(self, Task task, object owner, Index n_tasks, double cost) except -1:
         """Run a pass that reads these rows."""
         run_tasks(task, owner, n_tasks, cost, self.n_threads)
@@ -156,7 +162,7 @@ cdef class Rows:
     @cython.final
     cdef int refuse_unusable(self) except -1:
         if self.unusable:
-            raise unusable_values("X", self.unusable)
+            raise self.failure or unusable_values("X", self.unusable)
         return 0
 
     def dense(self, indices):
@@ -174,105 +180,3 @@ cdef class Rows:
             target += self.n_features
         self.refuse_unusable()
         return out
-
-
-@cython.final
-cdef class DenseRows(Rows):
-    """The rows of a matrix with any strides."""
-
-    cdef Index row_bytes, column_step
-
-    def __init__(self, cnp.ndarray X not None, cnp.ndarray weights, cnp.ndarray index,
-                 bint cosine, int n_threads):
-        self.describe(X, X.shape[0], X.shape[1], weights, index, cosine, n_threads)
-        self.row_bytes = X.strides[0]
-        self.column_step = X.strides[1] // self.itemsize if self.n_features > 1 else 1
-        self.per_read = max(1, READ_SIZE // self.n_features)
-        if self.column_step != 1:
-            self.per_read = max(self.per_read, 16)  # use all of each column's cache line
-        self.per_read = min(self.per_read, BLOCK, self.n_samples)
-        self.row_cost = self.n_features + 8
-        self.scratch = self.arena.take_each(n_threads, 8 * self.per_read * self.n_features)
-
-    cdef inline const char *address(self, Index i) noexcept nogil:
-        return self.data + self.stored_row(i) * self.row_bytes
-
-    cdef Row fetch(self, Index start, const int32_t *listed, Index count,
-                   int thread) noexcept nogil:
-        cdef Index d = self.n_features, r, j
-        cdef double *out = <double *>part_of(self.scratch, thread)
-        cdef const char *first = self.address(start)
-        cdef bint evenly_spaced = listed == NULL and (self.index == NULL or count == 1)
-        cdef const char *sources[BLOCK]
-        if evenly_spaced and self.column_step == 1 and (
-                count == 1 or self.row_bytes == d * self.itemsize):
-            if self.itemsize == 8:
-                return Row(<const double *>first, NULL, d)
-            widen_packed(first, self.itemsize, out, count * d)
-        elif evenly_spaced and self.column_step != 1 and count > 1:
-            for j in range(d):
-                widen(first + j * self.column_step * self.itemsize, self.itemsize,
-                      self.row_bytes // self.itemsize, out + j, d, count)
-        else:
-            # Ask for all the rows before waiting for any.
-            for r in range(count):
-                sources[r] = self.address(start + (r if listed == NULL else listed[r]))
-                prefetch_range(sources[r], d * self.itemsize if self.column_step == 1 else 1)
-            if self.column_step != 1:
-                for r in range(count):
-                    widen(sources[r], self.itemsize, self.column_step, out + r * d, 1, d)
-            elif d < DOUBLE_LANES:
-                widen_rows(sources, self.itemsize, out, count, d & (DOUBLE_LANES - 1))
-            else:
-                widen_rows(sources, self.itemsize, out, count, d)
-        return Row(out, NULL, d)
-
-
-cdef inline void widen_rows(const char **sources, int itemsize, double *out, Index count,
-                            Index d) noexcept nogil:
-    cdef Index r
-    for r in range(count):
-        widen(sources[r], itemsize, 1, out + r * d, 1, d)
-
-
-@cython.final
-cdef class SparseRows(Rows):
-    """The rows of a valid CSR matrix without repeated entries, read one at a time."""
-
-    cdef const int64_t *starts
-    cdef const void *columns
-    cdef bint wide_columns
-    cdef Index longest
-    cdef PerThread column_scratch
-
-    def __init__(self, cnp.ndarray values not None, cnp.ndarray columns not None,
-                 cnp.ndarray starts not None, Index n_features, cnp.ndarray weights,
-                 cnp.ndarray index, bint cosine, int n_threads):
-        cdef Index n_stored = starts.shape[0] - 1, n_values = values.shape[0], i, row
-        self.describe(values, n_stored, n_features, weights, index, cosine, n_threads)
-        self.data = <char *>data_of(values, cnp.PyArray_TYPE(values), n_values)
-        self.wide_columns = cnp.PyArray_ITEMSIZE(columns) == 8
-        self.columns = data_of(
-            columns, cnp.NPY_INT64 if self.wide_columns else cnp.NPY_INT32, n_values)
-        self.starts = <int64_t *>data_of(starts, cnp.NPY_INT64, n_stored + 1)
-        self.borrowed += [columns, starts]
-        for i in range(self.n_samples):
-            row = self.stored_row(i)
-            self.longest = max(self.longest, self.starts[row + 1] - self.starts[row])
-        self.sparse, self.per_read = True, 1
-        self.row_cost = 4 * n_values // n_stored + 16
-        self.scratch = self.arena.take_each(n_threads, 8 * self.longest)
-        self.column_scratch = self.arena.take_each(n_threads, 4 * self.longest)
-
-    cdef Row fetch(self, Index start, const int32_t *listed, Index count,
-                   int thread) noexcept nogil:
-        cdef Index first = self.starts[self.stored_row(start)], j
-        cdef Index size = self.starts[self.stored_row(start) + 1] - first
-        cdef double *values = <double *>part_of(self.scratch, thread)
-        cdef int32_t *columns = <int32_t *>part_of(self.column_scratch, thread)
-        widen_packed(self.data + first * self.itemsize, self.itemsize, values, size)
-        if not self.wide_columns:
-            return Row(values, <const int32_t *>self.columns + first, size)
-        for j in range(size):
-            columns[j] = <int32_t>(<const int64_t *>self.columns)[first + j]
-        return Row(values, columns, size)

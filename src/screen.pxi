@@ -65,7 +65,8 @@ cdef void hand_in(const TrialTally *tallied, const Trials *trials, Index first_t
 cdef class Screen:
     """Labels rows. This base rules nothing out, which is quickest for very little work.
 
-    A `resident` screen keeps its copy of the rows, and what it learns, from pass to pass.
+    A `resident` screen keeps its copy of the rows, and what it learns, from pass to pass,
+    as far as they fit in `memory` bytes.
     `slack` scales the error bounds; only tests, which show that the bounds matter, change it.
     """
 
@@ -73,10 +74,12 @@ cdef class Screen:
     cdef Rows rows
     cdef Centers centers
     cdef Residuals residuals
+    cdef Sums sums
     cdef int32_t *label_of
     cdef Index n_clusters
     cdef Index span  # rows per task, a multiple of BLOCK
     cdef bint resident
+    cdef Index memory
     cdef bint warm  # whether state from the previous pass is valid
     cdef float slack
     cdef Tolerance tolerance
@@ -85,13 +88,17 @@ cdef class Screen:
     cdef int32_t *everyone
     cdef Arena arena, run_arena
 
-    def __init__(self, Rows rows not None, bint resident, float slack=1):
+    def __init__(self, Rows rows not None, bint resident, float slack=1, Index memory=1LL << 62):
+        self.memory = memory
         self.rows, self.resident, self.slack, self.arena = rows, resident, slack, Arena()
         self.span, self.scale, self.pair_cost = BLOCK, 1, 0.5 * rows.row_cost
         self.set_up()
 
-    def assign(self, Centers centers not None, Residuals residuals=None):
-        """Set `labels` to each row's nearest centre, and fill `residuals` if given."""
+    def assign(self, Centers centers not None, Residuals residuals=None, Sums sums=None):
+        """Set `labels` to each row's nearest centre, and fill `residuals` if given.
+
+        If `sums` can be recounted in the same pass, they are, so that a file is read only once.
+        """
         cdef Index n = self.rows.n_samples, c
         if centers.n_clusters != self.n_clusters:
             self.n_clusters, self.warm, self.run_arena = centers.n_clusters, False, Arena()
@@ -104,6 +111,9 @@ cdef class Screen:
         self.centers, self.residuals = centers, residuals
         if residuals is not None:
             residuals.centers, residuals.labels = centers, self.label_of
+        self.sums = sums if sums is not None and sums.n_owners == 1 else None
+        if self.sums is not None:
+            sums.labels = self.label_of
         self.rows.run(<Task>Screen.assign_task, self, ceil_div(n, self.span),
                       n * (self.n_clusters * self.pair_cost + self.rows.row_cost))
         self.finish()
@@ -113,7 +123,7 @@ cdef class Screen:
     def forget(self):
         """Let go of `labels` and of all that belongs to one run, but keep the rows."""
         self.n_clusters = 0
-        self.labels = self.centers = self.residuals = self.run_arena = None
+        self.labels = self.centers = self.residuals = self.sums = self.run_arena = None
 
     cdef void assign_task(self, Index task, int thread) noexcept nogil:
         cdef Index start = task * self.span, stop = min(start + self.span, self.rows.n_samples)
@@ -122,6 +132,8 @@ cdef class Screen:
         self.label_span(start, stop, thread)
         if self.residuals is not None:
             self.residuals.measure_span(start, stop, thread)
+        if self.sums is not None:
+            self.sums.recount_range(start, stop, 0, thread)
 
     cdef int set_up(self) except -1:
         return 0

@@ -94,7 +94,11 @@ cdef inline double wide_quotient(Wide a, Wide b) noexcept nogil:
 
 @cython.final
 cdef class Sums:
-    """The weighted sum of each cluster's rows. `survey` must cover these rows and weights."""
+    """The weighted sum of each cluster's rows.
+
+    `bits`, as in a survey, must cover `n_terms` rows that include these. Sums that were made
+    with the same two have records that add exactly.
+    """
 
     cdef readonly cnp.ndarray counted  # the cluster whose sum holds each row, or -1
     cdef readonly cnp.ndarray weights  # of each cluster, as of the last call of `means`
@@ -105,17 +109,17 @@ cdef class Sums:
     # Copy 0 holds the totals; other threads' copies hold changes that are not yet merged.
     cdef PerThread copies
     cdef PerThread scratch
-    cdef PerThread n_moved
     cdef const int32_t *labels
     cdef cnp.ndarray cached_means
     cdef bint single
     cdef Arena arena
 
-    def __init__(self, Rows rows not None, Survey survey not None, Index n_clusters, dtype):
+    def __init__(self, Rows rows not None, tuple bits, Index n_terms, Index n_clusters, dtype):
+        cdef BitRange weights = BitRange(bits[1], bits[3])
         cdef Index d = rows.n_features, size
         self.rows, self.n_clusters, self.arena = rows, n_clusters, Arena()
-        lay_grid(&self.grid, survey.values, survey.weights, rows.n_samples)
-        lay_grid(&self.weight_grid, BitRange(1, 1), survey.weights, rows.n_samples)
+        lay_grid(&self.grid, BitRange(bits[0], bits[2]), weights, n_terms)
+        lay_grid(&self.weight_grid, BitRange(1, 1), weights, n_terms)
         self.stride = round_up(d, DOUBLE_LANES)
         self.record_size = round_up(
             self.grid.n_limbs * self.stride + self.weight_grid.n_limbs + 1, DOUBLE_LANES)
@@ -126,7 +130,6 @@ cdef class Sums:
         self.n_owners = 1 if private else rows.n_threads
         self.copies = PerThread(<char *>self.arena.take_zeros(self.n_copies * size), size)
         self.scratch = self.arena.take_each(rows.n_threads, 8 * self.stride)
-        self.n_moved = self.arena.take_each(rows.n_threads, sizeof(Index))
         self.counted = new_vector(rows.n_samples, cnp.NPY_INT32)
         memset(self.counted.data, -1, 4 * rows.n_samples)
         self.weights = np.zeros(n_clusters)
@@ -134,19 +137,14 @@ cdef class Sums:
         self.single = cnp.PyArray_ITEMSIZE(self.cached_means) == 4
 
     def recount(self, cnp.ndarray labels not None):
-        """Bring the sums in line with valid `labels`, and say how many rows that moved."""
-        cdef Index n = self.rows.n_samples, thread, moved = 0
-        cdef double cost = <double>n * self.rows.row_cost
+        """Bring the sums in line with valid `labels`."""
+        cdef Index n = self.rows.n_samples
         self.labels = <int32_t *>data_of(labels, cnp.NPY_INT32, n)
-        for thread in range(self.rows.n_threads):
-            (<Index *>part_of(self.n_moved, thread))[0] = 0
         self.rows.run(<Task>Sums.recount_task, self,
-                      ceil_div(n, TASK_ROWS) if self.n_owners == 1 else self.n_owners, cost)
+                      ceil_div(n, TASK_ROWS) if self.n_owners == 1 else self.n_owners,
+                      <double>n * self.rows.row_cost)
         if self.n_owners > 1:
             memcpy(self.counted.data, self.labels, 4 * n)
-        for thread in range(self.rows.n_threads):
-            moved += (<Index *>part_of(self.n_moved, thread))[0]
-        return moved
 
     def transfer(self, Index i, int32_t cluster):
         """Count one row in another cluster until the next recount."""
@@ -161,17 +159,39 @@ cdef class Sums:
                   2.0 * self.n_clusters * self.record_size, self.rows.n_threads)
         return cnp.PyArray_Copy(self.cached_means)
 
+    def records(self):
+        """The limbs of every sum and weight, in a form that is the same on every machine."""
+        self.means()
+        return self.totals()[:, self.used_places()]
+
+    def replace(self, records):
+        """Take on records from elsewhere."""
+        self.totals()[:, self.used_places()] = records
+        self.totals()[:, self.record_size - 1] = 1
+
+    cdef object totals(self):
+        cdef cnp.npy_intp[2] shape = [self.n_clusters, self.record_size]
+        return cnp.PyArray_SimpleNewFromData(2, shape, cnp.NPY_FLOAT64, self.copies.first)
+
+    cdef object used_places(self):
+        places = np.arange(self.grid.n_limbs * self.stride + self.weight_grid.n_limbs)
+        return places[(places % self.stride < self.rows.n_features)
+                      | (places >= self.grid.n_limbs * self.stride)]
+
     cdef inline double *record(self, Index copy, Index cluster) noexcept nogil:
         return <double *>part_of(self.copies, copy) + cluster * self.record_size
 
     cdef void recount_task(self, Index task, int thread) noexcept nogil:
-        cdef Index n = self.rows.n_samples, start
+        cdef Index n = self.rows.n_samples
         if self.n_owners == 1:
-            start = task * TASK_ROWS
-            self.recount_span(start, min(TASK_ROWS, n - start), 0, thread)
-            return
-        for start from 0 <= start < n by TASK_ROWS:
-            self.recount_span(start, min(TASK_ROWS, n - start), task, thread)
+            self.recount_range(task * TASK_ROWS, min((task + 1) * TASK_ROWS, n), 0, thread)
+        else:
+            self.recount_range(0, n, task, thread)
+
+    cdef void recount_range(self, Index start, Index stop, Index owner, int thread) noexcept nogil:
+        while start < stop:
+            self.recount_span(start, min(TASK_ROWS, stop - start), owner, thread)
+            start += TASK_ROWS
 
     cdef void recount_span(self, Index start, Index size, Index owner, int thread) noexcept nogil:
         cdef const int32_t *labels = self.labels + start
@@ -180,8 +200,6 @@ cdef class Sums:
         cdef Index n_moved = list_differences(labels, counted, size, moved), i = 0, count, r
         cdef Index n_limbs = self.grid.n_limbs
         cdef Row row
-        if owner == 0:
-            (<Index *>part_of(self.n_moved, thread))[0] += n_moved
         if self.n_owners > 1:
             for r in range(n_moved):
                 moved[i] = moved[r]

@@ -44,7 +44,8 @@ cdef class Survey:
 
     cdef readonly Index n_weighted
     cdef readonly double variance  # unweighted, averaged over the columns
-    cdef readonly bint has_zero_row  # looked for under cosine only
+    cdef readonly cnp.ndarray mean
+    cdef readonly cnp.ndarray zero_rows  # a mask, under cosine only
     cdef BitRange values, weights
     cdef Rows rows
     cdef Index part_rows
@@ -67,14 +68,17 @@ cdef class Survey:
         for j in range(rows.per_read):
             memcpy(self.repeated + j * d, self.reference.center(0), 8 * d)
         self.parts = <SurveyPart *>arena.take(n_parts * sizeof(SurveyPart))
+        self.zero_rows = np.zeros(n, bool) if rows.cosine else None
+        self.mean = new_vector(d, cnp.NPY_FLOAT64)
         self.deviations = arena.take_each(n_parts, 8 * width)
         rows.run(<Task>Survey.survey_part, self, n_parts, 2.0 * n * rows.row_cost)
         rows.trusted = True
         self.combine(n_parts)
 
     @property
-    def finest(self):
-        return self.values.finest
+    def bits(self):
+        """The largest value and weight, then the finest bit of a value and of a weight."""
+        return self.values.largest, self.weights.largest, self.values.finest, self.weights.finest
 
     cdef void survey_part(self, Index p, int thread) noexcept nogil:
         cdef SurveyPart part = SurveyPart(BitRange(0, INFINITY), BitRange(0, INFINITY), 0, 0)
@@ -97,7 +101,7 @@ cdef class Survey:
                 part.n_weighted += count
                 for j in range(count if self.rows.cosine else 0):
                     if dot(row.values + j * row.size, row.values + j * row.size, row.size) == 0:
-                        self.has_zero_row = True
+                        self.zero_rows.data[start + j] = True
                 if row.columns == NULL:
                     part.squares += squared_distance(row.values, self.repeated, count * d)
                     for j in range(count * d):
@@ -133,6 +137,7 @@ cdef class Survey:
                 mean[j] += (<double *>part_of(self.deviations, p))[j]
         for j in range(d):
             mean[j] = mean[j] / self.n_weighted - (self.repeated[j] if self.rows.sparse else 0)
+            (<double *>self.mean.data)[j] = self.repeated[j] + mean[j]
         self.variance = max(squares / self.n_weighted - dot(mean, mean, d), 0.0) / d
 
 

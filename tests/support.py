@@ -9,12 +9,10 @@ import textwrap
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import datasets
 
-from kmeans_core import (
-    KMeans,
-)
+from kmeans_core import KMeans
 
 SIX = np.array([[1, 1], [3, 1], [2, 4], [6, 5], [8, 5], [7, 8]])  # integers on purpose
 
@@ -161,6 +159,12 @@ def isolated(code, threads=1, blas_threads=1, timeout=20):
     )
     assert done.returncode == 0, f"exit {done.returncode}: {done.stderr.splitlines()[-1:]}"
     return json.loads(done.stdout.splitlines()[-1])
+
+
+def assert_same_fit(model, expected):
+    assert_array_equal(model.cluster_centers_, expected.cluster_centers_, strict=True)
+    assert_array_equal(model.labels_, expected.labels_, strict=True)
+    assert model.inertia_ == expected.inertia_
 
 
 def pixel_blobs():

@@ -127,12 +127,11 @@ def test_near_ties_need_the_error_bounds(kernels, strategy, d):
     rng = np.random.default_rng(0)
     X, centers = nearly_tied(rng, 3000, d, 140)
     path = [centers, centers * (1 + 1e-9), centers * (1 - 1e-5), centers]
-    assert count_wrong(kernels, strategy, X, path) == 0
     # Far from the frame's origin, rounding is well above the floor of each bound.
-    X, path = np.vstack([X + 50, X[:1] * np.ones((4000, 1))]), [c + 50 for c in path]
-    assert count_wrong(kernels, strategy, X, path) == 0
-    if strategy != "StripScreen":  # there it recomputes these entries exactly
-        assert count_wrong(kernels, strategy, X, path, slack=1e-4) > 0
+    far = np.vstack([X + 50, X[:1] * np.ones((4000, 1))]), [c + 50 for c in path]
+    cases = [(X, path), far]
+    assert sum(count_wrong(kernels, strategy, *case) for case in cases) == 0
+    assert sum(count_wrong(kernels, strategy, *case, slack=1e-4) for case in cases) > 0
 
 
 def test_sparse_near_ties_need_the_error_bound(kernels):

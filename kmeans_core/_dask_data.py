@@ -1,0 +1,185 @@
+"""A Dask array or DataFrame as the rows of a fit. Only questions and short answers travel."""
+
+import operator
+import uuid
+from collections.abc import Callable
+from copy import copy
+from functools import reduce
+from itertools import accumulate
+from typing import Any
+
+import dask
+import dask.array as da
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from ._backend import kernels
+from ._data import Data
+from ._shard import Facts, Shard
+from ._validation import Floats, Indices, Table, as_weights, is_dask, weight_unit_for
+
+# Answers are merged on the workers, this many at a time, until this few are left.
+FAN_IN = 32
+
+
+def as_row_blocks(X: Table) -> Any:
+    """A 2-D Dask array whose chunks have all the columns."""
+    X = X.to_dask_array() if hasattr(X, "to_dask_array") else X
+    if X.ndim != 2:
+        raise ValueError(f"Expected 2D array, got {X.ndim}D array instead.")
+    return (_with_sizes(X) if np.isnan(X.shape[1]) else X).rechunk({1: -1})
+
+
+def without_rows(X: Table) -> Table:
+    """An in-memory table with the columns of X, and one row of zeros."""
+    if hasattr(X, "columns"):
+        return type(X._meta)(np.zeros((1, len(X.columns))), columns=X.columns)
+    return np.zeros((1, as_row_blocks(X).shape[1]))
+
+
+def map_rows(
+    function: Callable[[Data, Floats], np.ndarray],
+    X: Table,
+    centers: Floats,
+    metric: str,
+    n_threads: int | None,
+) -> Any:
+    """A lazy array with `function` of each chunk of rows and the centres."""
+    X, centers = as_row_blocks(X), centers.copy()
+    empty = function(Data(np.zeros((1, X.shape[1]), X.dtype), None, metric), centers)[:0]
+
+    def apply(block: Table) -> np.ndarray:
+        if not block.shape[0]:
+            return empty
+        result = function(Data(block, None, metric, n_threads or 1), centers)
+        return result.astype(empty.dtype, copy=False)
+
+    return X.map_blocks(
+        apply,
+        chunks=(X.chunks[0], *empty.shape[1:]),
+        drop_axis=1 if empty.ndim == 1 else None,
+        meta=empty,
+        name=f"{function.__name__}-{uuid.uuid4().hex}",
+    )
+
+
+def _with_sizes(array: Any) -> Any:
+    return array.copy().compute_chunk_sizes() if np.isnan(array.shape).any() else array
+
+
+class DaskData(Data):
+    """Offers what `fit` asks of `Data`. Its own `rows` are one row of zeros, for their shape."""
+
+    def __init__(
+        self,
+        X: Table,
+        sample_weight: ArrayLike | None,
+        metric: str,
+        n_threads: int | None,
+        max_memory: float | None,
+    ) -> None:
+        self.array = X = _with_sizes(as_row_blocks(X))
+        super().__init__(np.zeros((1, X.shape[1]), X.dtype), None, metric, 1)
+        self.n_samples = int(X.shape[0])
+        if not self.n_samples:
+            raise ValueError(f"Found array with 0 sample(s) (shape={X.shape}).")
+        sizes = X.chunks[0]
+        weights = [None] * len(sizes) if sample_weight is None else self._blocks_of(sample_weight)
+        blocks = zip(X.to_delayed().ravel(), weights, accumulate(sizes, initial=0), sizes, strict=False)
+        # Dask's own threads fill the cores.
+        options = {"metric": metric, "n_threads": n_threads or 1, "max_memory": max_memory}
+        self.sizes = [size for size in sizes if size]
+        self.shards = [dask.delayed(Shard)(*block, options) for *block, size in blocks if size]
+        self._facts: list[Facts] = []
+
+    def _blocks_of(self, sample_weight: Any) -> list[Any]:
+        chunks = (self.array.chunks[0],)
+        if hasattr(sample_weight, "to_dask_array"):
+            sample_weight = sample_weight.to_dask_array()
+        if not is_dask(sample_weight):
+            sample_weight = da.from_array(as_weights(sample_weight, self.n_samples), chunks, name=False)
+        weights = _with_sizes(sample_weight)
+        as_weights(np.broadcast_to(np.zeros((), weights.dtype), weights.shape), self.n_samples)
+        weights = weights.astype(float).rechunk(chunks)
+        extremes = weights.map_blocks(_extremes, chunks=(2,), dtype=float).compute()
+        self.weight_unit = weight_unit_for(extremes[::2].min(), extremes[1::2].max())
+        return list((weights / self.weight_unit).to_delayed())
+
+    def questions(self, question: Callable[..., Any], *arguments: Any) -> list[Any]:
+        """A delayed answer from each shard."""
+        # Dask times tasks by the first word of their names.
+        name, ask = f"{question.__name__}-{uuid.uuid4().hex}", dask.delayed(_Question(question, arguments))
+        return [ask(shard, dask_key_name=(name, i)) for i, shard in enumerate(self.shards)]
+
+    def ask(
+        self, question: Callable[..., Any], *arguments: Any, merge: Callable[..., Any] = operator.add
+    ) -> Any:
+        """The shards' answers, merged in order."""
+        answers = self.questions(question, *arguments)
+        while len(answers) > FAN_IN:
+            firsts = range(0, len(answers), FAN_IN)
+            answers = [dask.delayed(reduce)(merge, answers[i : i + FAN_IN]) for i in firsts]
+        return reduce(merge, dask.compute(*answers, optimize_graph=False))
+
+    def survey(self) -> Any:
+        """Load the shards where they will stay, and pool their surveys."""
+        if not self._facts:
+            self.shards = list(dask.persist(*self.shards))
+            facts = self.ask(Shard.facts)
+            self._pooled = _pooled(facts)
+            self._refuse_degenerate(self._pooled)
+            self._facts, self.idle_cost = facts, self._pooled.idle_cost
+        return self._pooled
+
+    def n_weighted(self) -> int:
+        return self.survey().n_weighted
+
+    def new_sums(self, n_clusters: int, dtype: DTypeLike) -> "kernels.Sums":
+        return kernels.Sums(self.rows, self.survey().bits, self.n_samples, n_clusters, dtype)
+
+    def pick_weighted(self, ranks: Indices) -> "DaskData":
+        firsts = np.cumsum([0] + [facts.n_weighted for facts in self._facts])
+        cuts = ranks.searchsorted(firsts).tolist()
+        part = copy(self)
+        part.n_samples, part.sizes, part.shards, part._facts = len(ranks), [], [], []
+        for shard, first, start, stop in zip(self.shards, firsts, cuts, cuts[1:], strict=False):
+            if start < stop:
+                question = _Question(Shard.sampled, (ranks[start:stop] - first, start))
+                part.shards.append(dask.delayed(question)(shard))
+                part.sizes.append(stop - start)
+        return part
+
+    def take(self, rows: ArrayLike) -> Floats:
+        found = self.ask(Shard.take, np.asarray(rows), merge=operator.or_)
+        return np.array([found[row] for row in np.asarray(rows).tolist()], self.dtype)
+
+    def cost(self, centers: Floats) -> float:
+        return self.ask(Shard.cost_once, centers) - self.idle_cost
+
+
+class _Question:
+    """A call that Dask passes on without looking into its arguments."""
+
+    def __init__(self, method: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
+        self._call = method, *arguments
+
+    def __call__(self, shard: Shard) -> Any:
+        return shard.answer(*self._call)
+
+
+def _extremes(weights: Floats) -> Floats:
+    return np.array([weights.min(initial=np.inf), weights.max(initial=-np.inf)])
+
+
+def _pooled(facts: list[Facts]) -> Facts:
+    counted = [part for part in facts if part.n_weighted] or facts[:1]
+    counts, means, variances, bits, _ = map(np.array, zip(*counted, strict=True))
+    shares, offsets = counts / max(counts.sum(), 1), means - means[0]
+    mean = shares @ offsets
+    return Facts(
+        int(counts.sum()),
+        means[0] + mean,
+        float(shares @ (variances + np.square(offsets - mean).mean(axis=1))),
+        (*bits[:, :2].max(axis=0).tolist(), *bits[:, 2:].min(axis=0).tolist()),
+        sum(part.idle_cost for part in facts),
+    )

@@ -1,0 +1,62 @@
+"""Whether clusters are parted by gaps, or merely tile one cloud.
+
+Take the rows in a tube around the line through two centres. In a single log-concave cloud,
+such as a Gaussian or a uniform one, the slice halfway holds no fewer rows than the emptier
+of the slices at the centres. k-means seeks out chance gaps, so centres are fitted on one half
+of the rows and judged on the other.
+"""
+
+import math
+
+import numpy as np
+from numpy.random import RandomState
+from scipy.sparse.csgraph import minimum_spanning_tree
+from scipy.special import ndtri
+
+from ._data import Data
+from ._engine import Engine
+from ._lloyd import settled
+from ._screens import distances_to
+from ._seeding import initial_centers
+from ._validation import Floats
+
+FALSE_ALARMS = 1e-3
+SLICE = 1 / 6  # half its thickness, as a share of the distance between the centres
+TUBE_SHARE = 0.8  # of the rows of the two clusters
+ITERATIONS = 20
+
+
+def has_gaps(data: Data, n_clusters: int, rng: RandomState) -> bool:
+    halves = [data.subset(np.sort(rows)) for rows in np.array_split(rng.permutation(data.n_samples), 2)]
+    counts = []
+    for fitting, judging in (halves, halves[::-1]):
+        k = min(n_clusters, fitting.n_samples)
+        start = initial_centers(fitting, k, "k-means++", rng)
+        counts += _slice_counts(judging, settled(Engine(fitting, k), start, ITERATIONS, 0)[0])
+    if not counts:
+        return False
+    cores, middles = np.array(counts, float).T
+    deficits, spreads = cores - middles, np.maximum(cores + middles, 1)
+    # Either one clear gap will do, or many faint ones.
+    one = (deficits / np.sqrt(spreads)).max() > -ndtri(FALSE_ALARMS / len(counts))
+    return bool(one or deficits.sum() / math.sqrt(spreads.sum()) > -ndtri(FALSE_ALARMS))
+
+
+def _slice_counts(data: Data, centers: Floats) -> list[tuple[int, int]]:
+    """For neighbouring centres, the rows in the emptier end slice and in the middle one."""
+    centers = centers.astype(float)
+    squares, between = (
+        2 * found if data.cosine else found**2
+        for found in (distances_to(rows, centers) for rows in (data, Data(centers, None, data.metric)))
+    )
+    labels, counts = squares.argmin(axis=1), []
+    # SciPy reads a very small length as no edge.
+    for a, b in zip(*minimum_spanning_tree(between / (between.max() or 1)).nonzero(), strict=True):
+        along = 0.5 + (squares[:, a] - squares[:, b]) / (2 * between[a, b])
+        across = squares[:, a] - along**2 * between[a, b]
+        members = np.sort(across[(labels == a) | (labels == b)])
+        if len(members):
+            inside = along[across <= members[int(TUBE_SHARE * len(members))] + 1e-9 * between[a, b]]
+            first, middle, last = (int(np.sum(abs(inside - t) < SLICE)) for t in (0, 0.5, 1))
+            counts.append((min(first, last), middle))
+    return counts
