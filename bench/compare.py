@@ -15,8 +15,6 @@ from suites import MODULES, OURS, SUITES
 from timing import best_time, in_own_process
 from workloads import CACHE, load
 
-import kmeans_core
-
 # float32 peers mislabel near ties, so their runs from a shared start drift a little from ours.
 SHARED_START_TOLERANCE = 0.01
 
@@ -34,6 +32,8 @@ def time_suite(name, library, chosen, folder):
 
 
 def mean_inertia(X, result, metric):
+    import kmeans_core  # not at the top, because peers' processes import this module too
+
     sets = result if isinstance(result, list) else [result]
     if not isinstance(sets[0], np.ndarray):
         return None
@@ -71,7 +71,9 @@ def run_suite(name, options, rows):
         for workload, settings in timings.items():
             X = load(workload.data, options.data)
             rows.setdefault(str(workload), {})[library] = {
-                setting: dict(seconds=t.seconds, mb=t.extra_mb, inertia=mean_inertia(X, t.result, metric))
+                setting: dict(
+                    seconds=t.seconds, mb=t.extra_mb, inertia=mean_inertia(X, t.result, metric)
+                )
                 for setting, t in settings.items()
             }
 

@@ -18,7 +18,9 @@ def our_run(row, peer):
     """Our one run, or of several settings the quickest that matches the peer's inertia."""
     if "" in row[OURS]:
         return "", row[OURS][""]
-    matching = [item for item in row[OURS].items() if item[1]["inertia"] <= row[peer][""]["inertia"]]
+    matching = [
+        item for item in row[OURS].items() if item[1]["inertia"] <= row[peer][""]["inertia"]
+    ]
     unmatched = "", dict(seconds=math.inf, mb=math.nan, inertia=math.nan)
     return min(matching, key=lambda item: item[1]["seconds"], default=unmatched)
 
@@ -33,11 +35,15 @@ def closest_peer(row):
 
 
 def speedups(rows):
-    return {name: closest_peer(row)[0] for name, row in rows.items() if OURS in row and len(row) > 1}
+    return {
+        name: closest_peer(row)[0] for name, row in rows.items() if OURS in row and len(row) > 1
+    }
 
 
 def markdown(header, lines):
-    return "\n".join("| " + " | ".join(line) + " |" for line in [header, ["---"] * len(header), *lines])
+    return "\n".join(
+        "| " + " | ".join(line) + " |" for line in [header, ["---"] * len(header), *lines]
+    )
 
 
 def table(name, rows):

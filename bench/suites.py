@@ -65,7 +65,9 @@ def iterate(library, X, k, cosine=False):
         options = dict(hierarchical=False, sampling_fraction=1.0, early_termination=False)
         options.update(iters=20, max_points_per_cluster=ALL_ROWS // k)
         return (lambda: lib.SuperKMeans(k, d, **options).train(X)) if d >= 128 else None
-    options = dict(init=start, n_init=1, max_iter=20, tol=0, **{"metric": "cosine"} if cosine else {})
+    options = dict(
+        init=start, n_init=1, max_iter=20, tol=0, **{"metric": "cosine"} if cosine else {}
+    )
     return lambda: lib.KMeans(k, **options).fit(X).cluster_centers_
 
 

@@ -45,8 +45,11 @@ def show_config() -> None:
     """Print the instruction set in use, the default number of threads, and versions."""
     from importlib.metadata import version
 
+    from . import __version__
+
     print(f"instruction set: {INSTRUCTION_SET} (usable: {', '.join(USABLE_INSTRUCTION_SETS)})")
     print(f"threads: {thread_count(None)} ({'with' if kernels.has_openmp() else 'without'} OpenMP)")
     print(f"python: {platform.python_version()} on {platform.system()} {platform.machine()}")
-    for package in ("kmeans-core", "numpy", "scipy", "scikit-learn"):
+    print(f"kmeans_core: {__version__}")
+    for package in ("numpy", "scipy", "scikit-learn"):
         print(f"{package}: {version(package)}")

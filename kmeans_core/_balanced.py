@@ -20,9 +20,9 @@ from ._validation import Floats, Table
 # The flow keeps a queue for each pair of clusters.
 MAX_BALANCED_CLUSTERS = 4096
 # Starts are compared on a sample, and each later stage has this many times the rows.
-SAMPLE_ROWS, SAMPLE_ROWS_PER_CLUSTER, GROWTH = 20_000, 200, 16
+SAMPLE_ROWS, SAMPLE_ROWS_PER_CLUSTER, GROWTH = 10_000, 100, 3
 # "auto" makes as many starts, up to ten, as fit this many (row, centre, column) steps a pass.
-STARTS_BUDGET = 1e8
+STARTS_BUDGET = 6e7
 
 
 class LimitedEngine(Engine):
@@ -59,7 +59,9 @@ class BalancedKMeans(CenterEstimator):
     n_init : int or "auto", default="auto"
         The number of starts, which are compared on a sample if X is large. "auto" is ten for
         small data, falling to one for large.
-    init, max_iter, tol, verbose, random_state, n_threads, callback, progress
+    tol : float, default=1e-4
+        As in `KMeans`. A run also ends when an iteration gains less than this share of inertia.
+    init, max_iter, verbose, random_state, n_threads, callback, progress
         As in `KMeans`. Iterations are counted afresh for each start and for all rows.
 
     Attributes
@@ -176,10 +178,16 @@ class BalancedKMeans(CenterEstimator):
         """Lloyd's algorithm on some of the n rows, with the limits scaled to match."""
         scaled = limits[0] * rows.n_samples // n, -(-limits[1] * rows.n_samples // n)
         monitor.phase("iterating", self.max_iter)
-        return lloyd(
+        costs = [np.inf]
+
+        def is_done(iteration: int, centers: Floats, engine: Engine) -> bool:
+            # Limits tie the clusters together, so they creep on long after the gains have ended.
+            costs.append(engine.cost())
+            stopped = bool(monitor) and monitor.observe(iteration, centers, engine)
+            return stopped or costs[-2] - costs[-1] < self.tol * costs[-1]
+
+        engine, max_iter = (
             LimitedEngine(rows, scaled, prices),
-            start,
             0 if monitor.stopped else self.max_iter,
-            self.tol * rows.survey().variance,
-            monitor.observe if monitor else None,
         )
+        return lloyd(engine, start, max_iter, self.tol * rows.survey().variance, is_done)

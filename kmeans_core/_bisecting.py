@@ -123,7 +123,11 @@ class BisectingKMeans(CenterEstimator):
         leaves = [Leaf(np.arange(data.n_samples), data.take([0])[0], np.inf, None)]
         if n_splits == 0:
             run = lloyd(Engine(data, 1), data.take([0]), 1, 0)
-            return [leaves[0]._replace(center=run.centers[0], cost=run.cost)], split_centers, children
+            return (
+                [leaves[0]._replace(center=run.centers[0], cost=run.cost)],
+                split_centers,
+                children,
+            )
         by_size, scores = self.bisecting_strategy == "largest_cluster", [0.0]
         monitor.phase("splitting", n_splits)
         for split in range(n_splits):
@@ -174,10 +178,10 @@ class BisectingKMeans(CenterEstimator):
         super()._check_state()
         k, d = self.cluster_centers_.shape
         children = self._split_children_
-        if (
-            self._split_centers_.shape != (k - 1, 2, d)
-            or sorted(children.ravel()) != [*range(-k if k > 1 else 0, 0), *range(1, k - 1)]
-        ):
+        if self._split_centers_.shape != (k - 1, 2, d) or sorted(children.ravel()) != [
+            *range(-k if k > 1 else 0, 0),
+            *range(1, k - 1),
+        ]:
             raise ValueError("the tree of splits does not match the centres")
 
 

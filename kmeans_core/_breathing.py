@@ -14,7 +14,7 @@ from ._data import Data
 from ._engine import Engine
 from ._lloyd import settled
 from ._screens import ranked
-from ._validation import Floats, Labels
+from ._validation import Floats, Labels, totals_by_label
 
 ITERATIONS_IN, ITERATIONS_OUT = 4, 9
 # A short run also ends when its centres move less than this share of the mean cost of a row.
@@ -40,35 +40,42 @@ class Solution(NamedTuple):
 def solution_from(engine: Engine, start: Floats, max_iter: int, threshold: float) -> Solution:
     centers, _ = settled(engine, start, max_iter, threshold)
     costs = engine.row_costs()
-    by_cluster = np.bincount(engine.labels, costs, len(centers))
+    by_cluster = totals_by_label(engine.labels, costs, len(centers))
     return Solution(centers, engine.labels.copy(), np.cumsum(costs, out=costs), by_cluster)
 
 
 def breathe(
-    engine: Engine, solution: Solution, n_clusters: int, depth: int, rng: RandomState
+    engine: Engine,
+    solution: Solution,
+    n_clusters: int,
+    depth: int,
+    rng: RandomState,
+    noise: float = NOISE,
 ) -> Solution:
     """Grow a solution towards `depth` centres past n_clusters, and shrink it back."""
     threshold = SETTLED * solution.cost / engine.data.total_weight()
     count = n_clusters + depth - len(solution.centers)
-    centers = solution.centers.copy()
-    weights = np.bincount(solution.labels, engine.data.weights, len(centers)) if count <= 0 else None
     if count > 0:
-        centers = _with_more(engine.data, solution, count, rng)
-    if len(centers) > n_clusters:
-        if weights is None:
+        centers = _with_more(engine.data, solution, count, rng, noise)
+        if len(centers) > n_clusters:
             centers, _ = settled(engine, centers, ITERATIONS_IN, threshold)
             weights = engine.means()[1].copy()
-        while len(centers) > n_clusters:
-            centers, weights = _with_fewer(engine.data, centers, weights, n_clusters, rng)
+    else:
+        centers = solution.centers.copy()
+        weights = totals_by_label(solution.labels, engine.data.weights, len(centers))
+    while len(centers) > n_clusters:
+        centers, weights = _with_fewer(engine.data, centers, weights, n_clusters, rng, noise)
     return solution_from(engine, centers, ITERATIONS_OUT, threshold)
 
 
-def _with_more(data: Data, solution: Solution, count: int, rng: RandomState) -> Floats:
+def _with_more(
+    data: Data, solution: Solution, count: int, rng: RandomState, noise: float
+) -> Floats:
     """Up to `count` more centres, at most one to a cluster, from rows drawn by their cost."""
     draws = (1 - rng.random_sample(DRAWS_PER_CENTER * count)) * solution.cost
     rows = solution.running_costs.searchsorted(draws)
     homes, firsts = np.unique(solution.labels[rows], return_index=True)
-    need = solution.cluster_costs[homes] * (1 + NOISE * rng.random_sample(len(homes)))
+    need = solution.cluster_costs[homes] * (1 + noise * rng.random_sample(len(homes)))
     chosen = np.argsort(-need, kind="stable")[:count]
     homes, added = homes[chosen], data.take(rows[firsts[chosen]])
     centers = solution.centers.copy()
@@ -80,13 +87,15 @@ def _with_more(data: Data, solution: Solution, count: int, rng: RandomState) -> 
 
 
 def _with_fewer(
-    data: Data, centers: Floats, weights: Floats, n_clusters: int, rng: RandomState
+    data: Data, centers: Floats, weights: Floats, n_clusters: int, rng: RandomState, noise: float
 ) -> tuple[Floats, Floats]:
     """Merge disjoint pairs of neighbours, cheapest first by Ward's cost, towards n_clusters."""
     k, width = len(centers), min(len(centers), N_PARTNERS)
     partners, gaps = ranked(Data(centers, n_threads=data.n_threads), centers, width)
     joint = np.maximum(weights[:, None] + weights[partners], 1e-300)
-    costs = gaps * (weights[partners] / joint) * (weights * (1 + NOISE * rng.random_sample(k)))[:, None]
+    costs = (
+        gaps * (weights[partners] / joint) * (weights * (1 + noise * rng.random_sample(k)))[:, None]
+    )
     kept, touched = np.ones(k, bool), set()
     for place in np.argsort(costs, axis=None, kind="stable").tolist():
         a, b = sorted((place // width, int(partners.flat[place])))

@@ -39,5 +39,5 @@ class Columns(dict[str, np.ndarray]):
 
 def _text(cell: Any) -> str:
     if isinstance(cell, float):
-        return f"{cell:.0f}" if 1e4 <= abs(cell) < 1e10 else f"{cell:.4g}"
+        return f"{cell:.0f}" if 1e4 <= abs(cell) < 1e7 else f"{cell:.4g}"
     return str(cell) if str(cell).isprintable() else repr(str(cell))

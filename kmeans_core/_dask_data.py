@@ -85,7 +85,9 @@ class DaskData(Data):
             raise ValueError(f"Found array with 0 sample(s) (shape={X.shape}).")
         sizes = X.chunks[0]
         weights = [None] * len(sizes) if sample_weight is None else self._blocks_of(sample_weight)
-        blocks = zip(X.to_delayed().ravel(), weights, accumulate(sizes, initial=0), sizes, strict=False)
+        blocks = zip(
+            X.to_delayed().ravel(), weights, accumulate(sizes, initial=0), sizes, strict=False
+        )
         # Dask's own threads fill the cores.
         options = {"metric": metric, "n_threads": n_threads or 1, "max_memory": max_memory}
         self.sizes = [size for size in sizes if size]
@@ -97,7 +99,9 @@ class DaskData(Data):
         if hasattr(sample_weight, "to_dask_array"):
             sample_weight = sample_weight.to_dask_array()
         if not is_dask(sample_weight):
-            sample_weight = da.from_array(as_weights(sample_weight, self.n_samples), chunks, name=False)
+            sample_weight = da.from_array(
+                as_weights(sample_weight, self.n_samples), chunks, name=False
+            )
         weights = _with_sizes(sample_weight)
         as_weights(np.broadcast_to(np.zeros((), weights.dtype), weights.shape), self.n_samples)
         weights = weights.astype(float).rechunk(chunks)
@@ -108,11 +112,17 @@ class DaskData(Data):
     def questions(self, question: Callable[..., Any], *arguments: Any) -> list[Any]:
         """A delayed answer from each shard."""
         # Dask times tasks by the first word of their names.
-        name, ask = f"{question.__name__}-{uuid.uuid4().hex}", dask.delayed(_Question(question, arguments))
+        name, ask = (
+            f"{question.__name__}-{uuid.uuid4().hex}",
+            dask.delayed(_Question(question, arguments)),
+        )
         return [ask(shard, dask_key_name=(name, i)) for i, shard in enumerate(self.shards)]
 
     def ask(
-        self, question: Callable[..., Any], *arguments: Any, merge: Callable[..., Any] = operator.add
+        self,
+        question: Callable[..., Any],
+        *arguments: Any,
+        merge: Callable[..., Any] = operator.add,
     ) -> Any:
         """The shards' answers, merged in order."""
         answers = self.questions(question, *arguments)

@@ -79,7 +79,9 @@ class DaskEngine(Engine):
         rows, _ = self._draw(candidates, 1, rng)
         for number in itertools.count():
             candidates = np.concatenate([candidates, data.take(rows)])
-            rows, weights = self._draw(candidates, DRAWS_PER_CLUSTER * n_clusters + FEWEST_DRAWS, rng)
+            rows, weights = self._draw(
+                candidates, DRAWS_PER_CLUSTER * n_clusters + FEWEST_DRAWS, rng
+            )
             enough = np.count_nonzero(weights) >= n_clusters or number > n_clusters
             if not len(rows) or (number >= N_ROUNDS and enough):
                 break

@@ -2,6 +2,7 @@
 
 import math
 from copy import copy
+from typing import Any
 
 import numpy as np
 from numpy.random import RandomState
@@ -18,6 +19,7 @@ from ._validation import (
     Table,
     as_matrix,
     as_weights,
+    packed,
     result_dtype,
     too_small,
     weight_unit_for,
@@ -25,8 +27,6 @@ from ._validation import (
 
 # Pages of a file get this fraction of the working memory.
 PAGES_DIVISOR = 3
-# A subset of a file is copied out if it fits the pages' share, or this.
-SMALL_COPY_BYTES = 64 << 20
 
 
 class Data:
@@ -57,15 +57,10 @@ class Data:
         self.n_threads = thread_count(n_threads)
         self.memory = min(int(max_memory or default_memory(X.shape[0] * self.n_features)), PLENTY)
         if paged:
-            self._pages_memory = self.memory // PAGES_DIVISOR
-            self.memory -= self._pages_memory
-            X = Pages(X, self._pages_memory, self.n_threads)
+            X = Pages(X, self.memory // PAGES_DIVISOR, self.n_threads)
+            self.memory -= self.memory // PAGES_DIVISOR
         elif self.sparse:
-            self._csr = (
-                np.require(X.data, None, "CA"),
-                np.require(X.indices, None, "CA"),
-                np.require(X.indptr, np.int64, "CA"),
-            )
+            self._csr = packed(X.data), packed(X.indices), packed(X.indptr, np.int64)
         self.X, self.dtype = X, result_dtype(X)
         self._select(None, None if sample_weight is None else self._scaled(sample_weight))
 
@@ -92,16 +87,17 @@ class Data:
         part = copy(self)
         part.idle_cost = 0.0
         index: Indices | None = rows if self.index is None else self.index[rows]
-        if isinstance(self.X, Pages):
-            if len(rows) * self.X.row_bytes <= max(self._pages_memory, SMALL_COPY_BYTES):
-                part.X, index = self.X[index], None
+        if isinstance(self.X, Pages) and self.X.can_copy(len(rows)):
+            part.X, index = self.X[np.asarray(index)], None
         part._select(index, self.weights[rows] if weighted and self.weights is not None else None)
         return part
 
     def sample(self, size: int, rng: RandomState) -> "Data":
         """A uniform sample of the rows that have weight, or all rows if those are too few."""
         available = self.n_weighted()
-        return self if size >= available else self.pick_weighted(sorted_sample(available, size, rng))
+        return (
+            self if size >= available else self.pick_weighted(sorted_sample(available, size, rng))
+        )
 
     def pick_weighted(self, ranks: Indices) -> "Data":
         """Some rows, by their places among those that have weight."""
@@ -127,7 +123,7 @@ class Data:
             self._survey = survey
         return self._survey
 
-    def _refuse_degenerate(self, survey: "kernels.Survey") -> None:
+    def _refuse_degenerate(self, survey: Any) -> None:
         if survey.n_weighted == 0:
             raise ValueError("Every weighted row of X is all zeros, which has no direction.")
         if survey.variance < MIN_SPREAD**2 and survey.bits[2] < MIN_SPREAD and not self.cosine:

@@ -55,7 +55,7 @@ class CenterEstimator(
     def _adopt(self, **fitted: Any) -> Self:
         """Replace the fitted state in one step, so that a failed fit leaves the old one."""
         stale = [name for name in vars(self) if is_fitted_name(name) and name not in fitted]
-        vars(self).update(fitted)
+        self.__dict__.update(fitted)
         for name in stale:
             delattr(self, name)
         return self
@@ -151,7 +151,9 @@ class CenterEstimator(
         transient = {name: None for name in ("n_threads", "callback") if name in vars(self)}
         state = {**super().__getstate__(), **transient}
         # Labels from Dask stay on their cluster, which may be gone when the model is stored.
-        return {name: value for name, value in state.items() if name != "labels_" or not is_dask(value)}
+        return {
+            name: value for name, value in state.items() if name != "labels_" or not is_dask(value)
+        }
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

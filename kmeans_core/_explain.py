@@ -94,11 +94,14 @@ def _typical_values(
 
 def _named_columns(X: Table) -> Iterator[tuple[str, np.ndarray]]:
     if hasattr(X, "columns"):
-        columns = [(str(name), getattr(X, "iloc", X)[:, j]) for j, name in enumerate(X.columns)]
+        cells: Any = getattr(X, "iloc", X)
+        columns = [(str(name), cells[:, j]) for j, name in enumerate(X.columns)]
     else:
         array = X if isinstance(X, np.ndarray) else np.array(X, dtype=object)
         # A list of documents has no columns.
-        columns = [(f"x{j}", c) for j, c in enumerate(np.asarray(array).T if array.ndim == 2 else ())]
+        columns = [
+            (f"x{j}", c) for j, c in enumerate(np.asarray(array).T if array.ndim == 2 else ())
+        ]
     for name, values in columns:
         column = np.asarray(values)
         if column.dtype == object and all(isinstance(v, (int, float, np.number)) for v in column):

@@ -63,7 +63,9 @@ def _fit(data: Data, settings: Settings, engine_type: type[Engine]) -> Run:
             stacklevel=4,
         )
     # A callable may keep the stream that it is given.
-    seed = lasting_state(settings.random_state) if callable(settings.init) else settings.random_state
+    seed = (
+        lasting_state(settings.random_state) if callable(settings.init) else settings.random_state
+    )
     with (
         BorrowedState(seed) as rng,
         Monitor(settings.callback, settings.verbose, settings.progress) as monitor,

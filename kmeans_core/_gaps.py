@@ -20,26 +20,34 @@ from ._screens import distances_to
 from ._seeding import initial_centers
 from ._validation import Floats
 
-FALSE_ALARMS = 1e-3
+# On the uniform cloud, which is the hardest case. Taking the emptier slice makes them rarer.
+FALSE_ALARMS = 4e-3
+# With few rows much depends on the split, so several are averaged.
+ROWS_FOR_ONE_SPLIT, MOST_SPLITS = 1000, 4
 SLICE = 1 / 6  # half its thickness, as a share of the distance between the centres
 TUBE_SHARE = 0.8  # of the rows of the two clusters
 ITERATIONS = 20
 
 
 def has_gaps(data: Data, n_clusters: int, rng: RandomState) -> bool:
-    halves = [data.subset(np.sort(rows)) for rows in np.array_split(rng.permutation(data.n_samples), 2)]
-    counts = []
+    n_splits = int(np.clip(ROWS_FOR_ONE_SPLIT // data.n_samples, 1, MOST_SPLITS))
+    return bool(np.mean([_evidence(data, n_clusters, rng) for _ in range(n_splits)], 0).max() > 0)
+
+
+def _evidence(data: Data, n_clusters: int, rng: RandomState) -> tuple[float, float]:
+    """Standard scores beyond chance, for one clear gap and for many faint ones."""
+    parts = np.array_split(rng.permutation(data.n_samples), 2)
+    halves, counts = [data.subset(np.sort(rows)) for rows in parts], []
     for fitting, judging in (halves, halves[::-1]):
         k = min(n_clusters, fitting.n_samples)
         start = initial_centers(fitting, k, "k-means++", rng)
         counts += _slice_counts(judging, settled(Engine(fitting, k), start, ITERATIONS, 0)[0])
-    if not counts:
-        return False
-    cores, middles = np.array(counts, float).T
-    deficits, spreads = cores - middles, np.maximum(cores + middles, 1)
-    # Either one clear gap will do, or many faint ones.
-    one = (deficits / np.sqrt(spreads)).max() > -ndtri(FALSE_ALARMS / len(counts))
-    return bool(one or deficits.sum() / math.sqrt(spreads.sum()) > -ndtri(FALSE_ALARMS))
+    cores, middles = np.array(counts or [(0, 0)], float).T
+    deficits, variances = cores - middles, np.maximum(cores + middles, 1)
+    return (
+        (deficits / np.sqrt(variances)).max() + ndtri(FALSE_ALARMS / len(cores)),
+        deficits.sum() / math.sqrt(variances.sum()) + ndtri(FALSE_ALARMS),
+    )
 
 
 def _slice_counts(data: Data, centers: Floats) -> list[tuple[int, int]]:
@@ -47,7 +55,9 @@ def _slice_counts(data: Data, centers: Floats) -> list[tuple[int, int]]:
     centers = centers.astype(float)
     squares, between = (
         2 * found if data.cosine else found**2
-        for found in (distances_to(rows, centers) for rows in (data, Data(centers, None, data.metric)))
+        for found in (
+            distances_to(rows, centers) for rows in (data, Data(centers, None, data.metric))
+        )
     )
     labels, counts = squares.argmin(axis=1), []
     # SciPy reads a very small length as no edge.

@@ -5,7 +5,7 @@ import numpy as np
 from ._backend import kernels
 from ._data import Data
 from ._screens import ranked
-from ._validation import Floats, Indices, Labels
+from ._validation import Floats, Indices, Labels, totals_by_label
 
 N_CHOICES = 3
 RANKED_ROWS = 1 << 17
@@ -13,7 +13,9 @@ RANKED_ROWS = 1 << 17
 LEAST_GAIN = 1e-9
 
 
-def hartigan_centers(data: Data, centers: Floats, labels: Labels, tol: float, rounds: int) -> Floats:
+def hartigan_centers(
+    data: Data, centers: Floats, labels: Labels, tol: float, rounds: int
+) -> Floats:
     """The means after rounds of moves, which end when one gains less than `tol` of the cost.
 
     A round first makes all its moves at once. If they undo each other, it makes only moves
@@ -30,7 +32,7 @@ def hartigan_centers(data: Data, centers: Floats, labels: Labels, tol: float, ro
         residuals = kernels.Residuals(data.rows, True)
         distances = residuals.measure(kernels.Centers(means, data.rows), labels).distances
         weighted = distances if data.weights is None else distances * data.weights
-        return means, distances, np.bincount(labels, weighted, n_clusters)
+        return means, distances, totals_by_label(labels, weighted, n_clusters)
 
     means, distances, costs = settle(labels)
     for _ in range(rounds):
@@ -65,9 +67,13 @@ def _gainful_moves(
         weights = 1.0 if data.weights is None else data.weights[span, None]
         with np.errstate(divide="ignore", invalid="ignore"):
             saved = -_added_cost(data, -weights, distances[span, None], totals[own], costs[own])
-            gains = saved - _added_cost(data, weights, their_distances, totals[choices], costs[choices])
+            gains = saved - _added_cost(
+                data, weights, their_distances, totals[choices], costs[choices]
+            )
         # The last row of a cluster stays.
-        allowed = (choices != own) & (gains > LEAST_GAIN * saved) & (totals[own] > weights * 1.000001)
+        allowed = (
+            (choices != own) & (gains > LEAST_GAIN * saved) & (totals[own] > weights * 1.000001)
+        )
         rows = np.flatnonzero(allowed.any(axis=1))
         best = np.where(allowed[rows], gains[rows], 0).argmax(axis=1)
         found.append((first + rows, choices[rows, best], gains[rows, best]))

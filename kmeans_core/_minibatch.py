@@ -174,7 +174,9 @@ class MiniBatchKMeans(CenterEstimator):
                 done |= np.square(np.subtract(centers, previous, dtype=float)).sum() <= threshold
             if monitor:
                 inertia = batch.reported(cost)
-                monitor.say(f"Minibatch step {step}/{max_steps}: mean batch inertia: {inertia / size}")
+                monitor.say(
+                    f"Minibatch step {step}/{max_steps}: mean batch inertia: {inertia / size}"
+                )
                 done |= monitor.step(step, centers, inertia)
             if done:
                 break
@@ -200,16 +202,21 @@ class MiniBatchKMeans(CenterEstimator):
             rng = self._resumed_draws(fitted["_draws_"])
             stream.reassign(starved, rows, rng)
             fitted["_draws_"] = self._paused_draws(rng)
-        centers, n_steps = stream.centers(centers.dtype, data.cosine), getattr(self, "n_steps_", 0) + 1
+        centers, n_steps = (
+            stream.centers(centers.dtype, data.cosine),
+            getattr(self, "n_steps_", 0) + 1,
+        )
         if self.compute_labels:
             labels, new_cost = nearest_with_cost(data, centers)
             fitted.update(labels_=labels, inertia_=data.reported(new_cost))
         if self.callback is not None:
             self.callback(n_steps, centers.copy(), data.reported(cost))
-        vars(self).update(fitted, cluster_centers_=centers, n_steps_=n_steps, _stream_=vars(stream))
+        self.__dict__.update(
+            fitted, cluster_centers_=centers, n_steps_=n_steps, _stream_=vars(stream)
+        )
         if not self.compute_labels:
             for stale in ("labels_", "inertia_"):
-                vars(self).pop(stale, None)
+                self.__dict__.pop(stale, None)
         return self
 
     def _resumed_stream(self, centers: Floats, n_rows: int) -> Stream:
@@ -247,7 +254,9 @@ def _fill_unused(stream: Stream, data: Data) -> tuple[Labels, float]:
         labels, cost = nearest_with_cost(data, centers)
         # A sample of the rows usually shows every cluster in use.
         for part in (slice(None, None, 1 + len(labels) // (64 * k)), slice(None)):
-            sizes = np.bincount(labels[part], None if data.weights is None else data.weights[part], k)
+            sizes = np.bincount(
+                labels[part], None if data.weights is None else data.weights[part], k
+            )
             if sizes.all():
                 return labels, cost
         unused = np.flatnonzero(sizes == 0)

@@ -8,6 +8,7 @@ import numpy as np
 from ._validation import READABLE_DTYPES, Indices, as_matrix
 
 PAGE_BYTES = 4 << 20
+SMALL_COPY_BYTES = 64 << 20
 
 
 def is_paged(X: Any) -> bool:
@@ -61,6 +62,9 @@ class Pages:
             self._recent[first] = values
         self._seen.add(first)
         return values
+
+    def can_copy(self, n_rows: int) -> bool:
+        return n_rows * self.row_bytes <= max(self._room, SMALL_COPY_BYTES)
 
     def __getitem__(self, rows: Indices) -> np.ndarray:
         """A copy of some rows, reading each page at most once."""

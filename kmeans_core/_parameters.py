@@ -8,7 +8,7 @@ import numpy as np
 
 MAX_CLUSTERS = 2**31 - 2**10
 
-Rule = tuple[Callable[[Any], bool], str]
+Rule = tuple[Callable[[Any], Any], str]
 
 
 class InvalidParameterError(ValueError, TypeError):

@@ -73,7 +73,9 @@ def distinct_rows(n_samples: int, weights: Floats | None, count: int, rng: Rando
     # The same draws as `choice` makes, without its passes over all rows.
     chosen: dict[int, None] = {}
     while len(chosen) < count:
-        picks = RowPicker(n_samples - len(chosen), None).pick(rng.random_sample(count - len(chosen)))
+        picks = RowPicker(n_samples - len(chosen), None).pick(
+            rng.random_sample(count - len(chosen))
+        )
         if chosen:
             picks += (np.sort(list(chosen)) - np.arange(len(chosen))).searchsorted(picks, "right")
         chosen.update(dict.fromkeys(picks.tolist()))

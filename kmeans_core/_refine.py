@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.random import RandomState
 
-from ._breathing import breathe, solution_from
+from ._breathing import NOISE, breathe, solution_from
 from ._engine import Engine
 from ._hartigan import hartigan_centers
 from ._line import optimal_centers
@@ -15,8 +15,9 @@ from ._validation import Floats
 FEWEST_BREATHS, MOST_BREATHS, BREATHS_BUDGET = 14, 120, 2e7
 # The first breath's depth, as a share of k. Each failure cuts the depth by a third.
 FIRST_DEPTH, DEEPEST, SHALLOW = 0.3, 128, 4
-# With fewer rows than this, a single row decides between minima, so near misses get moves too.
-FEW_ROWS, NEAR_MISS = 256, 1.03
+# With fewer rows than this, a single row decides between minima, so near misses get moves too,
+# breaths are bolder, and the search goes on from any that comes close to the best.
+FEW_ROWS, NEAR_MISS, DETOUR, BOLD_NOISE = 256, 1.05, 1.04, 2
 HARTIGAN_ROUNDS, HARTIGAN_TOL = 20, 2e-5
 
 
@@ -40,7 +41,9 @@ def refined(
         centers = _search(engine, run, effort, rng, monitor)
         if not monitor.stopped:
             centers, labels, *_ = lloyd(engine, centers, max_iter, threshold)
-            centers = hartigan_centers(data, centers, labels, HARTIGAN_TOL, HARTIGAN_ROUNDS * effort)
+            centers = hartigan_centers(
+                data, centers, labels, HARTIGAN_TOL, HARTIGAN_ROUNDS * effort
+            )
     result = lloyd(engine, centers, 0 if monitor.stopped else max_iter, threshold)
     return result._replace(n_iter=run.n_iter) if result.cost < run.cost else run
 
@@ -50,17 +53,22 @@ def _search(engine: Engine, run: Run, effort: int, rng: RandomState, monitor: Mo
     work = data.n_samples * (data.n_features + 8) * (1 + k / 32)
     n_breaths = effort * int(np.clip(BREATHS_BUDGET / work, FEWEST_BREATHS, MOST_BREATHS))
     depth = int(np.clip(FIRST_DEPTH * k, SHALLOW, DEEPEST))
-    best = solution_from(engine, run.centers, 0, 0)
+    best = current = solution_from(engine, run.centers, 0, 0)
+    tiny = data.n_samples < FEW_ROWS
     monitor.phase("refining", n_breaths)
     for number in range(run.n_iter + 1, run.n_iter + 1 + n_breaths):
-        trial = breathe(engine, best, k, depth, rng)
-        if data.n_samples < FEW_ROWS and best.cost != trial.cost < NEAR_MISS * best.cost:
+        trial = breathe(engine, current, k, depth, rng, BOLD_NOISE if tiny else NOISE)
+        if tiny and current.cost != trial.cost < NEAR_MISS * best.cost:
             centers = hartigan_centers(data, trial.centers, trial.labels, 0, 4)
             trial = solution_from(engine, centers, 0, 0)
+        if trial.cost < best.cost * (DETOUR if tiny else 1):
+            current = trial
         if trial.cost < best.cost:
             best = trial
         else:
             depth = 2 * depth // 3 or SHALLOW
-        if best.cost == 0 or (monitor and monitor.step(number, best.centers, data.reported(best.cost))):
+        if best.cost == 0 or (
+            monitor and monitor.step(number, best.centers, data.reported(best.cost))
+        ):
             break
     return best.centers

@@ -91,7 +91,9 @@ def unit_rows(centers: Floats) -> Floats:
     return rows.dense(range(len(centers))).astype(centers.dtype, copy=False)
 
 
-def count_starts(init: Init, n_init: int | str, random_starts: int, plusplus_starts: int = 1) -> int:
+def count_starts(
+    init: Init, n_init: int | str, random_starts: int, plusplus_starts: int = 1
+) -> int:
     """The last two arguments say what "auto" means."""
     given = not isinstance(init, str) and not callable(init)
     if isinstance(n_init, str):

@@ -16,7 +16,7 @@ from ._backend import kernels
 from ._data import Data
 from ._engine import COSINE_ROUNDING, Engine, FarRow
 from ._screens import nearest_with_cost, nearest_with_distances
-from ._validation import Floats, Indices, Labels, Table, as_weights
+from ._validation import Floats, Indices, Labels, Table, as_weights, totals_by_label
 
 
 class Facts(NamedTuple):
@@ -55,7 +55,7 @@ class PartData(Data):
     def _scaled(self, sample_weight: ArrayLike) -> Floats:
         return as_weights(sample_weight, self.X.shape[0])
 
-    def _refuse_degenerate(self, survey: "kernels.Survey") -> None:
+    def _refuse_degenerate(self, survey: Any) -> None:
         pass
 
     def new_sums(self, n_clusters: int, dtype: Any) -> "kernels.Sums":
@@ -95,7 +95,9 @@ class Shard:
 
     def facts(self) -> list[Facts]:
         found = self._data.survey()
-        return [Facts(found.n_weighted, found.mean, found.variance, found.bits, self._data.idle_cost)]
+        return [
+            Facts(found.n_weighted, found.mean, found.variance, found.bits, self._data.idle_cost)
+        ]
 
     def sampled(self, ranks: Indices, first: int) -> "Shard":
         part = self._data.pick_weighted(ranks)
@@ -109,7 +111,11 @@ class Shard:
         if self._engine is None:
             self._engine = Engine(self._data, len(state.centers), state.resident)
         if self._task != state.run:
-            self._task, self._nearest, self._data.grid = state.run, None, (state.bits, state.n_terms)
+            self._task, self._nearest, self._data.grid = (
+                state.run,
+                None,
+                (state.bits, state.n_terms),
+            )
             self._engine.reset()
         self._engine.assign(state.centers)
         return self._engine
@@ -129,7 +135,8 @@ class Shard:
         return nearest_with_cost(self._data, centers)[1] + self._data.idle_cost
 
     def farthest(self, state: State, count: int) -> list[FarRow]:
-        return [(d, self._first + row, *rest) for d, row, *rest in self._at(state).farthest(count)]
+        found = self._at(state).farthest(count)
+        return [(far[0], self._first + far[1], *far[2:]) for far in found]
 
     def draw(self, seeding: str, candidates: Floats, seed: list[int], count: int) -> Draw:
         """Draw rows by weight times squared distance, or by weight before any candidates.
@@ -139,10 +146,11 @@ class Shard:
         """
         data = self._data
         data.survey()
-        rates, won = np.ones(data.n_samples) if data.weights is None else data.weights, np.zeros(0)
+        rates = np.ones(data.n_samples) if data.weights is None else data.weights
+        won: Floats = np.zeros(0)
         if len(candidates):
             labels, distances = self._nearest_candidates(seeding, candidates)
-            won = np.bincount(labels, rates, len(candidates))
+            won = totals_by_label(labels, rates, len(candidates))
             rates = rates * np.where(distances > COSINE_ROUNDING * data.cosine, distances, 0)
         uniform = np.random.Generator(np.random.PCG64(seed).advance(self._first)).random(len(rates))
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):

@@ -61,7 +61,9 @@ class Stream:
         if keep_learnt:
             starved &= ~self.has_won
         if np.count_nonzero(starved) > n_rows // 2:
-            starved[np.where(starved, self.counts, np.inf).argsort(kind="stable")[n_rows // 2 :]] = False
+            starved[
+                np.where(starved, self.counts, np.inf).argsort(kind="stable")[n_rows // 2 :]
+            ] = False
         return starved
 
     def reassign(self, starved: NDArray[np.bool_], batch: Data, rng: RandomState) -> None:

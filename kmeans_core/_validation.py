@@ -48,6 +48,10 @@ def _refuse_masked(values: Any, name: str) -> None:
         raise ValueError(f"{name} has masked cells. Fill them in or drop their rows.")
 
 
+def packed(values: np.ndarray, dtype: type | None = None) -> np.ndarray:
+    return np.require(values, dtype, ["C", "A"])
+
+
 def _readable(values: np.ndarray) -> np.ndarray:
     if values.dtype not in READABLE_DTYPES:
         return values.view(np.uint8) if values.dtype == bool else values.astype(np.float64)
@@ -76,7 +80,7 @@ def as_weights(sample_weight: ArrayLike, n_samples: int) -> Floats:
         weights = np.full(n_samples, weights)
     if weights.shape != (n_samples,):
         raise ValueError(f"sample_weight has shape {weights.shape}, expected ({n_samples},).")
-    return np.require(weights, np.float64, "CA")
+    return packed(weights, np.float64)
 
 
 def weight_unit_for(least: float, most: float) -> float:
@@ -110,7 +114,12 @@ def as_labels(labels: ArrayLike, n_samples: int, n_clusters: int) -> Labels:
         )
     if labels.min() < 0 or labels.max() >= n_clusters:
         raise ValueError(f"labels must lie from 0 to n_clusters - 1 = {n_clusters - 1}.")
-    return np.require(labels, np.int32, "CA")
+    return packed(labels, np.int32)
+
+
+def totals_by_label(labels: Labels, values: Floats | None, n_clusters: int) -> Floats:
+    """Each cluster's sum of the values, or its number of rows."""
+    return np.bincount(labels, values, n_clusters).astype(float, copy=False)
 
 
 def result_dtype(values: Table) -> np.dtype:

@@ -26,9 +26,8 @@ from ._validation import Floats, Indices, Labels, Table
 __all__ = ["clusters", "colors", "convergence", "elbow", "silhouette", "steps"]
 
 # Paul Tol's "muted" scheme, which readers with any common colour blindness can tell apart.
-PALETTE = to_rgba_array(
-    "#332288 #CC6677 #117733 #DDCC77 #88CCEE #882255 #44AA99 #999933 #AA4499".split()
-)
+MUTED = "#332288 #CC6677 #117733 #DDCC77 #88CCEE #882255 #44AA99 #999933 #AA4499"
+PALETTE = to_rgba_array(MUTED.split())
 INK = "#222222"
 MOST_POINTS = 20_000
 MOST_DRAWN_VALUES = 1 << 23
@@ -70,7 +69,9 @@ def steps(X: Table, centers: Table, *, ax: Any = None) -> Any:
     for last in history:
         trail += [last.centers] * (last.kind == "assign")
     if ax is None:
-        ax = plt.subplots(1, 4, figsize=(13, 3.5), sharex=True, sharey=True, layout="constrained")[1]
+        ax = plt.subplots(1, 4, figsize=(13, 3.5), sharex=True, sharey=True, layout="constrained")[
+            1
+        ]
     if np.size(ax) != 4:
         raise ValueError(f"steps draws on four axes, but was given {np.size(ax)}.")
     view = _View(Data(X), last.labels, _column_names(None, X))
@@ -124,7 +125,11 @@ def silhouette(
         ordered = np.sort(values[codes == code])[::-1]
         edges = np.unique(np.linspace(0, len(ordered), 400).astype(int))
         ax.stairs(
-            ordered[edges[:-1]], top + edges, orientation="horizontal", fill=True, color=colors(number)
+            ordered[edges[:-1]],
+            top + edges,
+            orientation="horizontal",
+            fill=True,
+            color=colors(number),
         )
         middles.append(top + len(ordered) / 2)
         top += len(ordered) + 0.01 * len(values)
@@ -167,7 +172,9 @@ class _View:
         if data.n_features > 2 and len(points) > 1:
             self._pca = PCA(2, random_state=0).fit(points)
             shares = np.nan_to_num(self._pca.explained_variance_ratio_)
-            self._names = [f"PC {i + 1} ({share:.0%} of variance)" for i, share in enumerate(shares)]
+            self._names = [
+                f"PC {i + 1} ({share:.0%} of variance)" for i, share in enumerate(shares)
+            ]
         self._points = self._place(points, labels[self._rows])
 
     def _place(self, points: Floats, labels: ArrayLike) -> Floats:
@@ -179,7 +186,8 @@ class _View:
     def draw_rows(self, ax: Axes, labels: Labels | None) -> None:
         count = len(self._rows)
         ax.scatter(
-            *self._points.T,
+            self._points[:, 0],
+            self._points[:, 1],
             s=np.clip(8000 / count, 2, 40),
             c="#999999" if labels is None else colors(labels[self._rows]),
             linewidths=0,
@@ -192,8 +200,8 @@ class _View:
 
     def draw_centers(self, ax: Axes, centers: Floats) -> None:
         places, numbered = self.place_centers(centers), len(centers) <= MOST_NUMBERED
-        edges = colors(np.arange(len(centers)))
-        ax.scatter(*places.T, s=190 if numbered else 14, c="white", edgecolors=edges, lw=2, zorder=4)
+        style: dict[str, Any] = {"c": "white", "edgecolors": colors(range(len(centers))), "lw": 2}
+        ax.scatter(places[:, 0], places[:, 1], 190 if numbered else 14, zorder=4, **style)
         for number, (x, y) in enumerate(places if numbered else ()):
             ax.text(x, y, str(number), ha="center", va="center_baseline", size=8, zorder=5)
 

@@ -11,6 +11,7 @@ cdef enum:
     COST_VECTORS = 4
     COST_LANES = COST_VECTORS * DOUBLE_LANES
     PATHS_PER_TASK = 64
+    HORIZON_STEPS = 3  # times as far as the prices moved in the last solve
 
 cdef struct Move:
     double cost
@@ -86,30 +87,36 @@ cdef class Flow:
     cdef double *distance
     cdef int32_t *parent
     cdef int32_t *settled
+    cdef double horizon  # queues leave out the moves that are dearer than this at today's prices
     cdef bint choosing, out_of_memory
     cdef PerThread costs
     cdef Arena arena, solve_arena
-    cdef object borrowed
+    cdef object borrowed, price_array
 
     def __init__(self, Rows rows not None, cnp.ndarray labels not None,
                  cnp.ndarray prices not None, Index size_min, Index size_max):
         cdef Index n = rows.n_samples, k = prices.shape[0] - 1, stride = round_up(k, COST_LANES)
         cdef Arena arena = Arena()
         self.rows, self.k, self.stride, self.arena = rows, k, stride, arena
-        self.size_min, self.size_max, self.borrowed = size_min, size_max, (labels, prices)
+        self.size_min, self.size_max, self.borrowed = size_min, size_max, labels
+        self.price_array = prices
         self.labels = <int32_t *>data_of(labels, cnp.NPY_INT32, n)
         self.prices = <double *>data_of(prices, cnp.NPY_FLOAT64, k + 1)
         self.first_capacity = max(2, min(
             LARGEST_FIRST_QUEUE, QUEUE_BYTES // (k * k * sizeof(Move))))
-        self.transposed = <double *>arena.take_zeros(8 * stride * rows.n_features * (not rows.sparse))
+        self.transposed = <double *>arena.take_zeros(
+            0 if rows.sparse else 8 * stride * rows.n_features)
         self.queues = <MoveQueue *>arena.take(k * k * sizeof(MoveQueue))
-        self.limits, self.cheapest = <double *>arena.take(8 * k * k), <double *>arena.take(8 * k * k)
+        self.limits = <double *>arena.take(8 * k * k)
+        self.cheapest = <double *>arena.take(8 * k * k)
         self.first_moves = <Move *>arena.take(k * k * self.first_capacity * sizeof(Move))
         self.members, self.earlier = <int32_t *>arena.take(4 * n), <int32_t *>arena.take(4 * n)
         self.ends, self.distance = <int32_t *>arena.take(4 * k + 4), <double *>arena.take(8 * k + 8)
         self.quota, self.excess = <Index *>arena.take(8 * k), <Index *>arena.take(8 * k + 8)
-        self.parent, self.settled = <int32_t *>arena.take(4 * k + 4), <int32_t *>arena.take(4 * k + 4)
+        self.parent = <int32_t *>arena.take(4 * k + 4)
+        self.settled = <int32_t *>arena.take(4 * k + 4)
         self.costs = arena.take_each(rows.n_threads, 8 * stride)
+        self.horizon = INFINITY
 
     def solve(self, Centers centers not None):
         cdef Index n = self.rows.n_samples, d = self.rows.n_features, k = self.k, c, j, i
@@ -133,10 +140,12 @@ cdef class Flow:
         for i in range(n):
             self.excess[self.labels[i]] += 1
         self.set_quotas()
+        before = self.price_array[:k].copy()
         while self.find_source() >= 0:
             run_tasks(<Task>Flow.mend, self, 1, 0, 1)
             if self.out_of_memory:
                 raise MemoryError
+        self.horizon = HORIZON_STEPS * np.ptp(self.price_array[:k] - before) or self.horizon
 
     cdef void set_quotas(self) noexcept:
         """Turn sizes into excesses. Dear clusters must be full, and cheap ones at their least."""
@@ -181,8 +190,9 @@ cdef class Flow:
         for b in range(a * k, (a + 1) * k if self.choosing else 0):
             self.queues[b] = MoveQueue(
                 self.first_moves + b * self.first_capacity, 0, self.first_capacity)
-            self.limits[b] = -INFINITY if b == a * k + a else INFINITY
-            self.cheapest[b] = INFINITY
+            self.limits[b] = self.prices[a] - self.prices[b - a * k] + self.horizon
+            self.cheapest[b] = INFINITY if b == a * k + a else self.limits[b]
+        self.limits[a * k + a] = -INFINITY
         while done < self.ends[a]:
             count = min(self.rows.per_read, self.ends[a] - done)
             row = self.rows.gather(0, self.members + done, count, thread)
@@ -266,7 +276,8 @@ cdef class Flow:
                 reached[node] = length
             else:
                 pool_reached = length
-            n_settled, base, cheapest = n_settled + 1, length - prices[node], self.cheapest + node * k
+            n_settled += 1
+            base, cheapest = length - prices[node], self.cheapest + node * k
             if node == k:
                 for b in range(k):
                     if self.quota[b] > self.size_min and base + prices[b] < distance[b]:

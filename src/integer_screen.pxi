@@ -67,7 +67,8 @@ cdef class IntegerScreen(Screen):
     @cython.final
     cdef Index place_of(self, Index start, int thread) noexcept nogil:
         """Where the span of rows from `start` is stored."""
-        if start < self.n_kept or self.rows.n_samples <= self.n_kept + self.rows.n_threads * self.span:
+        cdef Index n_places = self.n_kept + self.rows.n_threads * self.span
+        if start < self.n_kept or self.rows.n_samples <= n_places:
             return start
         return self.n_kept + thread * self.span
 
@@ -233,7 +234,8 @@ cdef class IntegerScreen(Screen):
                 self.measure_trials(listed + i, count - i, p, values)
                 for r in range(TILE_ROWS):
                     if i + r < count:
-                        tally_row(&tallied, trials, start, listed[i + r] - start, weights, values[r])
+                        tally_row(
+                            &tallied, trials, start, listed[i + r] - start, weights, values[r])
             hand_in(&tallied, trials, p * LANES, start, stop, gains)
 
 

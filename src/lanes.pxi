@@ -202,6 +202,7 @@ cdef class LaneScreen(Screen):
         cdef int32_t *owners = segment.owners + place * LANES
         cdef const float *boxes = segment.families + place * 2 * d * LANES
         cdef float *scratch = <float *>part_of(self.box_scratch, thread)
+        cdef const Margins *margins = &self.margins
         for box in range(LANES if level == 0 else 0):
             first = (family * LANES + box) * LEAF
             if owners[box] < 0:  # it had to be read last time, so start fetching it
@@ -210,11 +211,11 @@ cdef class LaneScreen(Screen):
                 prefetch(segment.order + first)
         # Constant widths unroll.
         if d == 2:
-            filter_family(boxes, 2, self.placed, candidates, count, &self.margins, scratch, survives)
+            filter_family(boxes, 2, self.placed, candidates, count, margins, scratch, survives)
         elif d == 3:
-            filter_family(boxes, 3, self.placed, candidates, count, &self.margins, scratch, survives)
+            filter_family(boxes, 3, self.placed, candidates, count, margins, scratch, survives)
         else:
-            filter_family(boxes, d, self.placed, candidates, count, &self.margins, scratch, survives)
+            filter_family(boxes, d, self.placed, candidates, count, margins, scratch, survives)
         for box in range(LANES):
             first = (family * LANES + box) * self.tree.box_rows[level]
             if first >= segment.size:

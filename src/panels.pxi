@@ -65,14 +65,15 @@ cdef class PanelScreen(IntegerScreen):
             longest = max(longest, self.panels.squares[slot])
         longest = 1.01 * sqrtf(longest) + self.frame.floor
         self.gap = Gap(self.slack * CANCELLATION, 4 * error * longest + self.frame.floor,
-                       (2 * error + CANCELLATION) * longest * longest + 4 * self.frame.floor * longest)
+                       ((2 * error + CANCELLATION) * longest + 4 * self.frame.floor) * longest)
         if not longest < sqrtf(LARGEST_ROW_SQUARE):
             self.gap.floor = INFINITY
 
     cdef int plan_groups(self, Centers centers) except -1:
         cdef Index n = self.rows.n_samples, d = self.rows.n_features, k = self.n_clusters, slot
         cdef Index width = LANES if k <= LANES else PANEL
-        cdef Index affordable = max(1, min(d + SPARE_BOUND_BYTES // n - 12, self.memory // n - 5) // 4)
+        cdef Index bytes_per_row = min(d + SPARE_BOUND_BYTES // n - 12, self.memory // n - 5)
+        cdef Index affordable = max(1, bytes_per_row // 4)
         cdef Index n_chunks = ceil_div(n, self.span) if self.resident else self.rows.n_threads
         cdef Arena arena = self.run_arena
         self.group_size = round_up(
@@ -320,7 +321,7 @@ cdef class PanelScreen(IntegerScreen):
 
     cdef inline void visit_tile(self, Chunk *chunk, Index group, const int32_t *listed,
                                 Index count, Index n_rows, Index n_vectors) noexcept nogil:
-        """Measure the first n_rows of a list against a group. The last two arguments are constants."""
+        """Measure the first n_rows of a list against a group. The last two sizes are constants."""
         cdef const int32_t *rows[TILE_ROWS]
         cdef const int32_t *upcoming[TILE_ROWS]
         cdef float[TILE_ROWS] steps
@@ -385,8 +386,8 @@ cdef class PanelScreen(IntegerScreen):
                 if self.panels.width == LANES:
                     integer_tile(&row, &row, 1, self.panels.pairs, 1, n_pairs, dots)
                 else:
-                    integer_tile(
-                        &row, &row, 1, self.panels.pairs + slot * n_pairs, PANEL_VECTORS, n_pairs, dots)
+                    integer_tile(&row, &row, 1, self.panels.pairs + slot * n_pairs, PANEL_VECTORS,
+                                 n_pairs, dots)
                 for v in range(self.panels.width // LANES):
                     values = self.panels.partial_values(slot, dots[v], chunk.stored[r].step)
                     count += list_bits(
@@ -398,4 +399,3 @@ cdef class PanelScreen(IntegerScreen):
         if count == 0:  # only with too little slack
             return self.center_at[chunk.slot[r]]
         return self.settle(chunk.start + r, candidates, count, thread)
-

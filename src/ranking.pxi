@@ -107,7 +107,8 @@ cdef class Ranking(StripScreen):
         """Labels and deciding distances, both of shape (n_samples, top)."""
         cdef cnp.ndarray ranked = new_matrix(self.rows.n_samples, top, cnp.NPY_INT32)
         cdef cnp.ndarray distances = new_matrix(self.rows.n_samples, top, cnp.NPY_FLOAT64)
-        self.top, self.ranked, self.distances = top, <int32_t *>ranked.data, <double *>distances.data
+        self.top = top
+        self.ranked, self.distances = <int32_t *>ranked.data, <double *>distances.data
         self.lists = self.arena.take_each(self.rows.n_threads, 2 * keyed_bytes(centers.n_clusters))
         self.assign(centers)
         return ranked, distances

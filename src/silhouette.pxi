@@ -33,7 +33,8 @@ cdef class Silhouette:
         self.n_samples, self.n_clusters, self.n_parts = labels.shape[0], ends.shape[0], n_parts
         self.labels = <int32_t *>data_of(labels, cnp.NPY_INT32, self.n_samples)
         self.ends = <cnp.npy_intp *>data_of(ends, cnp.NPY_INTP, self.n_clusters)
-        self.borrowed, self.arena, self.stride = (labels, ends), Arena(), round_up(block_rows, PANEL)
+        self.borrowed, self.arena = (labels, ends), Arena()
+        self.stride = round_up(block_rows, PANEL)
         self.around = <Neighbourhood *>self.arena.take(self.n_samples * sizeof(Neighbourhood))
         self.column_sums = <double *>self.arena.take(8 * (self.n_clusters + n_parts) * self.stride)
         self.strips = self.arena.take_each(n_threads, 8 * STRIP_ROWS * self.stride)

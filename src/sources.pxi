@@ -97,7 +97,8 @@ cdef class PagedRows(Rows):
         page.size, self.held[thread] = 0, None
         try:
             page.first, values = self.pages.holding(row)
-            page.values = <char *>data_of(values, self.pages.dtype.num, len(values) * self.n_features)
+            page.values = <char *>data_of(
+                values, self.pages.dtype.num, len(values) * self.n_features)
             page.size, self.held[thread] = len(values), values
         except BaseException as error:  # Ctrl-C too; the pass raises it as it ends
             self.failure, self.unusable = error, NAN

@@ -55,6 +55,9 @@ rng = np.random.default_rng
 
 both_estimators = pytest.mark.parametrize("name", ["KMeans", "MiniBatchKMeans"])
 
+ESTIMATORS = ["KMeans", "MiniBatchKMeans", "BisectingKMeans", "BalancedKMeans"]
+all_estimators = pytest.mark.parametrize("name", ESTIMATORS)
+
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
 
 
@@ -143,12 +146,13 @@ def extra_bytes(call):
 """
 
 
-def isolated(code, threads=1, blas_threads=1, timeout=20):
+def isolated(code, threads=1, blas_threads=1, timeout=60, **variables):
     """Run code in a fresh interpreter and return the last value given to out()."""
     env = dict(
         os.environ,
         OMP_NUM_THREADS=str(threads),
         OPENBLAS_NUM_THREADS=str(blas_threads),
+        **variables,
     )
     done = subprocess.run(
         [sys.executable, "-c", PRELUDE + textwrap.dedent(code)],

@@ -21,7 +21,9 @@ CHUNKS = [(3000, 6), (70, 6), ((0, 1, 650, 0, 2349), (2, 4))]
 
 @pytest.fixture(scope="module")
 def cluster():
-    options = dict(host="127.0.0.1", dashboard_address="127.0.0.1:0", scheduler_kwargs={"dashboard": False})
+    options = dict(
+        host="127.0.0.1", dashboard_address="127.0.0.1:0", scheduler_kwargs={"dashboard": False}
+    )
     with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster:
         yield cluster
 
@@ -45,7 +47,9 @@ def assert_matches(model, expected):
 @pytest.mark.parametrize("weights", [None, WEIGHTS])
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
 def test_any_chunking_gives_the_fit_in_memory(chunks, weights, metric):
-    rows = X if metric == "euclidean" else ((X - 1e6) * (np.arange(3000) > 80)[:, None]).astype("f4")
+    rows = (
+        X if metric == "euclidean" else ((X - 1e6) * (np.arange(3000) > 80)[:, None]).astype("f4")
+    )
     options = dict(n_clusters=9, init=rows[-9:], tol=1e-2, metric=metric)
     lazy = da.from_array(rows, chunks)
     expected = KMeans(**options).fit(rows, sample_weight=weights)

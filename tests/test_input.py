@@ -144,4 +144,4 @@ def test_copy_x_false_leaves_input_exact():
     X = rng(9).lognormal(0, 4, (1000, 3)).astype("f4")
     original = X.copy()
     kmeans_core.KMeans(3, copy_x=False, random_state=0).fit(X)
-    at_most("share of values changed", np.mean(X != original), 0)
+    at_most("share of values changed", np.mean(original != X), 0)

@@ -203,7 +203,7 @@ def test_callable_init_returning_a_view(name):
     model = getattr(kmeans_core, name)(
         6, init=lambda X, k, random_state: X[:k], n_init=1, random_state=0
     ).fit(X)
-    at_most("values of X overwritten", np.sum(X != original), 0)
+    at_most("values of X overwritten", np.sum(original != X), 0)
     at_most("inertia_ error", rel(model.inertia_, cost(original, model.cluster_centers_)), 1e-9)
 
 

@@ -49,7 +49,7 @@ def test_minibatch_weights_equal_repeats():
 
 def test_minibatch_mostly_zero_weights():
     """A fit works when only a few rows carry weight."""
-    X, y = blobs(20_000)
+    X, _ = blobs(20_000)
     w = (np.arange(len(X)) < 9).astype(float)
     failed = 0
     for seed in range(10):

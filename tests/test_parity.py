@@ -7,6 +7,7 @@ import scipy.sparse as sp
 import sklearn.cluster
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.utils.estimator_checks import parametrize_with_checks
+from support import ESTIMATORS
 
 import kmeans_core
 
@@ -144,11 +145,13 @@ def test_bisecting_matches(seed):
 
 def expected_failures(_):
     reason = "a random start sees weights and repeats through different draws"
-    return {f"check_sample_weight_equivalence_on_{kind}_data": reason for kind in ("dense", "sparse")}
+    return {
+        f"check_sample_weight_equivalence_on_{kind}_data": reason for kind in ("dense", "sparse")
+    }
 
 
 @parametrize_with_checks(
-    [kmeans_core.KMeans(), kmeans_core.MiniBatchKMeans(), kmeans_core.BisectingKMeans()],
+    [getattr(kmeans_core, name)() for name in ESTIMATORS],
     expected_failed_checks=expected_failures,
 )
 @pytest.mark.filterwarnings("ignore")

@@ -1,8 +1,15 @@
 """Threads, forks, signals and memory."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from support import at_most, isolated, linux_only
+
+import kmeans_core
+from kmeans_core._backend import INSTRUCTION_SET, USABLE_INSTRUCTION_SETS, kernels
+
+FINGERPRINT = Path(__file__).with_name("fingerprint.py")
 
 
 def test_same_seed_same_label_numbers():
@@ -10,7 +17,8 @@ def test_same_seed_same_label_numbers():
     runs = isolated(
         """
         X = rng(0).normal(size=(3000, 2)) + 9.0 * (np.arange(3000) % 3)[:, None]
-        out(len({kmeans_core.KMeans(3, n_init=4, random_state=1).fit(X).labels_.tobytes() for _ in range(8)}))
+        model = kmeans_core.KMeans(3, n_init=4, random_state=1)
+        out(len({model.fit(X).labels_.tobytes() for _ in range(8)}))
     """,
         threads=2,
     )
@@ -129,3 +137,63 @@ def test_memory_with_many_clusters(algorithm):
         out(extra_bytes(lambda: model.fit(X)))
     """)
     at_most("extra MB for 0.5 MB of input", extra / 1e6, 64)
+
+
+def test_every_instruction_set_and_thread_count_gives_the_recorded_bits():
+    found = {
+        isolated(FINGERPRINT.read_text(), threads=threads, KMEANS_CORE_ISA=name)
+        for name in USABLE_INSTRUCTION_SETS
+        for threads in (1, 2)
+    }
+    assert found == {FINGERPRINT.with_suffix(".txt").read_text().strip().strip('"')}
+
+
+def test_functions_do_not_import_scikit_learn():
+    assert isolated("""
+        X = rng(0).random((500, 3))
+        centers, labels, _ = kmeans_core.k_means(X, 4, refine=True)
+        kmeans_core.kmeans_plusplus(X, 4), kmeans_core.assign(X, centers, top=2)
+        kmeans_core.update(X, labels, 4), kmeans_core.kmeans_1d(X[:, 0], 4)
+        kmeans_core.silhouette_score(X, labels)
+        out("sklearn" not in sys.modules)
+    """)
+
+
+def test_default_threads_follow_the_environment_and_threadpoolctl():
+    counts = isolated(
+        """
+        from threadpoolctl import threadpool_limits
+        from kmeans_core._backend import thread_count
+        before = thread_count(None)
+        with threadpool_limits(2):
+            out([before, thread_count(None)])
+        """,
+        threads=3,
+    )
+    assert counts == ([3, 2] if kernels.has_openmp() else [1, 1])
+
+
+def test_show_config_names_the_instruction_set(capsys):
+    kmeans_core.show_config()
+    assert f"instruction set: {INSTRUCTION_SET}" in capsys.readouterr().out
+
+
+@linux_only
+def test_a_failed_allocation_is_a_memory_error():
+    assert isolated("""
+        import resource
+        X = rng(0).random((200_000, 2))
+        model = kmeans_core.KMeans.from_centers(X[:100_000])
+        resource.setrlimit(resource.RLIMIT_DATA, (4 << 30, 4 << 30))
+        calls = [
+            lambda: model.transform(X),
+            lambda: kmeans_core.update(X, np.zeros(len(X), int), 2**30),
+            lambda: kmeans_core.assign(X, X, top=100_000),
+        ]
+        for call in calls:
+            try:
+                call()
+                sys.exit("no error")
+            except MemoryError:
+                out(bool(model.predict(X[5:6]) == 5))
+    """)

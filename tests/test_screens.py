@@ -137,7 +137,9 @@ def test_near_ties_need_the_error_bounds(kernels, strategy, d):
 def test_sparse_near_ties_need_the_error_bound(kernels):
     X, centers = nearly_tied(np.random.default_rng(0), 3000, 40, 20)
     A = sp.csr_array(X)
-    rows = kernels.SparseRows(A.data, A.indices, A.indptr.astype(np.int64), 40, None, None, False, 2)
+    rows = kernels.SparseRows(
+        A.data, A.indices, A.indptr.astype(np.int64), 40, None, None, False, 2
+    )
     table = kernels.Centers(centers, rows)
     exact = kernels.Screen(rows, False).assign(table)
     assert_array_equal(kernels.StripScreen(rows, False).assign(table), exact)

@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
-from sklearn import datasets
+import scipy.sparse as sp
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import datasets, metrics
 from sklearn.metrics import adjusted_rand_score as ari
 from support import (
     IRIS,
@@ -22,6 +23,7 @@ from support import (
     sqdist,
 )
 
+import kmeans_core
 from kmeans_core import silhouette_samples, silhouette_score
 
 
@@ -99,3 +101,21 @@ def test_silhouette_memory():
         out(extra_bytes(lambda: score(X, np.arange(5000) % 4)))
     """)
     at_most("extra MB for 0.16 MB of input", extra / 1e6, 64)
+
+
+@pytest.mark.parametrize("n, d, k", [(5, 1, 2), (700, 3, 4), (1300, 40, 300)])
+@pytest.mark.parametrize("metric", ["euclidean", "cosine", "manhattan"])
+@pytest.mark.parametrize("container", [np.asarray, np.float32, sp.csr_array])
+def test_silhouettes_match_scikit_learn(n, d, k, metric, container):
+    X = rng(n).normal(size=(n, d + 1)) * (rng(d).random((n, d + 1)) < 0.8)
+    labels = rng(k).permutation(np.arange(n) % k).astype(str)
+    found = kmeans_core.silhouette_samples(container(X), labels, metric=metric)
+    expected = metrics.silhouette_samples(X, labels, metric=metric)
+    assert_allclose(found, expected, atol=1e-4 if container is np.float32 else 1e-8)
+
+
+def test_a_sample_is_scikit_learns():
+    X, labels = blobs()
+    options = dict(sample_size=100, random_state=3)
+    expected = metrics.silhouette_score(X, labels, **options)
+    assert kmeans_core.silhouette_score(X, labels, **options) == pytest.approx(expected)

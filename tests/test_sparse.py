@@ -1,8 +1,21 @@
 """Sparse matrices in unusual but valid forms."""
 
 import numpy as np
+import pytest
 import scipy.sparse as sp
-from support import at_most, blobs, both_estimators, cost, isolated, means, misplaced, rel
+from numpy.testing import assert_allclose, assert_array_equal
+from support import (
+    all_estimators,
+    at_most,
+    blobs,
+    both_estimators,
+    cost,
+    isolated,
+    means,
+    misplaced,
+    rel,
+    rng,
+)
 
 import kmeans_core
 
@@ -49,3 +62,22 @@ def test_sparse_more_than_2_31_cells():
         out(sorted(np.bincount(kmeans_core.KMeans(2, random_state=0).fit(A).labels_).tolist()))
     """)
     assert sizes == [10_000, 20_000]
+
+
+@all_estimators
+@pytest.mark.parametrize("form", ["csr", "csc", "coo", "lil", "dok", "bsr"])
+@pytest.mark.parametrize("container", [sp.csr_matrix, sp.csr_array])
+def test_every_format_equals_dense(name, form, container):
+    X = rng(0).normal(size=(200, 30)) * (rng(1).random((200, 30)) < 0.4)
+    make, A = getattr(kmeans_core, name), container(X).asformat(form)
+    dense, sparse = make(4, random_state=0).fit(X), make(4, random_state=0).fit(A)
+    assert_array_equal(sparse.labels_, dense.labels_)
+    assert_allclose(sparse.cluster_centers_, dense.cluster_centers_, atol=1e-13)
+    assert_allclose(sparse.transform(A), dense.transform(X), rtol=1e-9)
+
+
+def test_a_broken_matrix_is_refused():
+    A = sp.csr_array(np.eye(5))
+    A.indices[2] = 99
+    with pytest.raises(ValueError, match="indices"):
+        kmeans_core.KMeans(2).fit(A)

@@ -1,0 +1,92 @@
+"""`choose_k`."""
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from sklearn import metrics
+from sklearn.datasets import make_blobs
+from support import IRIS, blobs, rng
+
+from kmeans_core import choose_k
+
+FOUR = make_blobs(600, centers=4, random_state=42)[0]
+
+
+def test_the_table_matches_scikit_learns_measures():
+    choice = choose_k(FOUR, random_state=0)
+    row = {name: column[2] for name, column in choice.table.items()}
+    assert choice.k == choice.model.n_clusters == row["k"] == 4
+    assert row["inertia"] == pytest.approx(choice.model.inertia_)
+    assert row["silhouette"] == pytest.approx(metrics.silhouette_score(FOUR, choice.model.labels_))
+    expected = metrics.calinski_harabasz_score(FOUR, choice.model.labels_)
+    assert row["calinski_harabasz"] == pytest.approx(expected)
+    assert not choice.notes
+
+
+def test_measures_may_disagree():
+    choice = choose_k(IRIS, random_state=0)
+    assert (choice.k, choice.elbow_k, choice.silhouette_k) == (3, 3, 2)
+    assert choice.table["best_by"][0] == "silhouette"
+    assert repr(choice).startswith("k = 3")
+
+
+@pytest.mark.parametrize("k, d", [(2, 2), (7, 40), (25, 2)])
+@pytest.mark.parametrize("container", [np.asarray, sp.csr_array, lambda X: X * 1e-9 + 1])
+def test_clear_groups_are_counted(k, d, container):
+    groups = np.arange(60 * k) % k
+    X = rng(0).normal(size=(len(groups), d))
+    X[:, :2] += 9 * np.c_[groups // 5, groups % 5]
+    assert choose_k(container(X), range(2, 36), random_state=0).k == k
+
+
+def test_large_groups_do_not_hide_small_ones():
+    sizes, places = [2000] * 3 + [100] * 5, [0, 20, 40, 200, 250, 300, 350, 400]
+    spreads = np.repeat([2] * 3 + [5] * 5, sizes)[:, None]
+    X = np.repeat(places, sizes)[:, None] + rng(0).normal(size=(6500, 2)) * spreads
+    assert choose_k(X, random_state=0).k == 8
+
+
+@pytest.mark.parametrize("kind", ["uniform", "normal", "lognormal"])
+@pytest.mark.parametrize("d", [2, 10])
+def test_one_cloud_has_no_clusters(kind, d):
+    choice = choose_k(getattr(rng(d), kind)(size=(1000, d)), random_state=0)
+    assert (choice.k, choice.model) == (None, None)
+    assert "no clusters" in repr(choice)
+
+
+def test_cosine_counts_directions():
+    X = (np.eye(5, 30)[np.arange(500) % 5] + rng(0).normal(0, 0.05, (500, 30))) * rng(1).random(
+        (500, 1)
+    )
+    assert choose_k(np.vstack([X, X[:3] * 0]), metric="cosine", random_state=0).k == 5
+
+
+def test_the_edge_of_the_range_is_reported():
+    choice = choose_k(
+        np.eye(12)[np.arange(600) % 12] * 30 + rng(0).normal(size=(600, 12)),
+        range(1, 7),
+        random_state=0,
+    )
+    assert choice.k == 6
+    assert "edge" in repr(choice)
+
+
+def test_sampling_is_reported():
+    choice = choose_k(blobs(50_000)[0], [2, 3, 4, 8], random_state=0)
+    assert len(choice.model.labels_) == 50_000
+    assert "20,000 of the 50,000" in repr(choice)
+    assert choice.table["inertia"][1] == pytest.approx(choice.model.inertia_, rel=0.03)
+
+
+def test_few_distinct_rows_end_the_table():
+    choice = choose_k(np.repeat(IRIS[::30], 10, axis=0), random_state=0)
+    assert (choice.k, choice.table["k"].tolist()) == (5, [2, 3, 4, 5])
+
+
+@pytest.mark.parametrize(
+    "X, ks, cause",
+    [(IRIS, [], "ks"), (IRIS, 5, "ks"), (IRIS, [2.5], "ks"), (IRIS * 0, [2], "distinct")],
+)
+def test_bad_input_is_named(X, ks, cause):
+    with pytest.raises(ValueError, match=cause):
+        choose_k(X, ks)
