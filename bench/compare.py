@@ -17,6 +17,8 @@ from workloads import CACHE, load
 
 # float32 peers mislabel near ties, so their runs from a shared start drift a little from ours.
 SHARED_START_TOLERANCE = 0.01
+# These cannot share an environment with the others.
+APART = ("scikit-learn-1.8", "k-means-constrained")
 
 
 def time_suite(name, library, chosen, folder):
@@ -34,6 +36,8 @@ def time_suite(name, library, chosen, folder):
 def mean_inertia(X, result, metric):
     import kmeans_core  # not at the top, because peers' processes import this module too
 
+    if isinstance(result, dict):
+        return result["inertia"]
     sets = result if isinstance(result, list) else [result]
     if not isinstance(sets[0], np.ndarray):
         return None
@@ -53,9 +57,9 @@ def interpreters(suite, options):
     for library in (OURS, *suite.peers):
         if options.only and library not in options.only:
             continue
-        if library == "scikit-learn-1.8":
-            if options.old_python:
-                yield library, options.old_python
+        if library in APART:
+            if options.other_python:
+                yield library, options.other_python
         elif find_spec(MODULES[library].partition(".")[0]):
             yield library, sys.executable
         else:
@@ -90,7 +94,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suites", nargs="*", default=list(SUITES), help=", ".join(SUITES))
     parser.add_argument("--data", type=Path, help="folder with the data sets' .npz files")
-    parser.add_argument("--old-python", help="an interpreter that has scikit-learn 1.8")
+    parser.add_argument("--other-python", help="an interpreter with other-requirements.txt")
     parser.add_argument("--results", type=Path, default=CACHE / "results.json")
     parser.add_argument("--match", default="", help="run only workloads whose name has this")
     parser.add_argument("--only", action="append", help="rerun this library, keep the others")

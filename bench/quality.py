@@ -11,7 +11,7 @@ from importlib import import_module
 from pathlib import Path
 
 import numpy as np
-from report import markdown
+from report import markdown, publish
 from timing import in_own_process
 from workloads import CACHE
 
@@ -55,7 +55,10 @@ def main():
         [method, f"{s['mean']:.2%}", f"{s['worst']:.1%}", f"{s['seconds']:.2f} s"]
         for method, s in summary.items()
     ]
-    print(markdown(["method", "mean excess", "worst", f"time for all {len(excess)}"], lines))
+    publish(
+        "quality",
+        markdown(["method", "mean excess", "worst", f"time for all {len(excess)}"], lines),
+    )
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import math
 from statistics import geometric_mean
 
 from suites import OURS, SUITES
+from workloads import CACHE
 
 
 def duration(seconds):
@@ -44,6 +45,13 @@ def markdown(header, lines):
     return "\n".join(
         "| " + " | ".join(line) + " |" for line in [header, ["---"] * len(header), *lines]
     )
+
+
+def publish(name, text):
+    """Print a table, and keep it for `update_docs.py`."""
+    CACHE.mkdir(parents=True, exist_ok=True)
+    (CACHE / f"{name}.md").write_text(text)
+    print(text, flush=True)
 
 
 def table(name, rows):

@@ -1,6 +1,6 @@
 """What each library is asked to do. A maker takes (library, X, k) and returns the timed call.
 
-A call returns centres, a list of them (one to a seed), or anything else that needs no check.
+A call returns centres, a list of them (one to a seed), {"inertia": value}, or anything else.
 A maker returns None where its library cannot do the work, or a dict of calls with other settings.
 """
 
@@ -21,6 +21,8 @@ MODULES = {
     "oneDAL": "sklearnex.cluster",
     "faiss": "faiss",
     "SuperKMeans": "superkmeans",
+    "ckwrap": "ckwrap",
+    "k-means-constrained": "k_means_constrained",
 }
 ALL_ROWS = 10**9
 
@@ -155,6 +157,34 @@ def silhouette(library, X, k):
     return lambda: score(X, labels)
 
 
+def refined_fit(library, X, k):
+    options = {"refine": True} if library == OURS else {}
+    return lambda: module(library).KMeans(k, random_state=0, **options).fit(X).cluster_centers_
+
+
+def one_dimension(library, X, k):
+    lib, x = module(library), X.ravel()
+    if library == "faiss":
+        x, centers = single(x), np.empty((k, 1), np.float32)
+        return lambda: (lib.kmeans1d(lib.swig_ptr(x), len(x), k, lib.swig_ptr(centers)), centers)[1]
+    solve = lib.kmeans_1d if library == OURS else lib.ckmeans
+    return lambda: solve(x, k).centers[:, None]
+
+
+def balanced(library, X, k):
+    make = getattr(module(library), "BalancedKMeans" if library == OURS else "KMeansConstrained")
+    limits = dict(size_min=len(X) // k, size_max=-(-len(X) // k))
+    return lambda: {"inertia": make(k, random_state=0, **limits).fit(X).inertia_}
+
+
+def choose(library, X, top):
+    lib, ks = module(library), range(2, top + 1)
+    if library == OURS:
+        return lambda: lib.choose_k(X, ks, random_state=0).k
+    score = import_module("sklearn.metrics").silhouette_score
+    return lambda: [score(X, lib.KMeans(k, n_init=10, random_state=0).fit_predict(X)) for k in ks]
+
+
 class Suite(NamedTuple):
     title: str
     maker: Callable
@@ -224,5 +254,26 @@ SUITES = {
         silhouette,
         LEARN,
         workloads(("letter", 26), ("s1", 15), ("digits", 10), ("sift20k", 50)),
+    ),
+    "refine": Suite(
+        "refine=True against the default fit",
+        refined_fit,
+        LEARN,
+        workloads(("sift78k", 1024), ("tokens", 1024)),
+    ),
+    "line": Suite(
+        "kmeans_1d", one_dimension, ("ckwrap", "faiss"), workloads(("noise:1000000:1:f8", 16, 256))
+    ),
+    "balanced": Suite(
+        "BalancedKMeans.fit",
+        balanced,
+        ("k-means-constrained",),
+        workloads(("letter", 26), ("s1", 15)),
+    ),
+    "choose": Suite(
+        "choose_k from 2 to k, against a loop of n_init=10 fits and silhouettes",
+        choose,
+        LEARN,
+        workloads(("iris", 20), ("digits", 20), ("s1", 30), ("a1", 40), ("dim032", 30)),
     ),
 }

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.random import RandomState
 from numpy.typing import ArrayLike, NDArray
 
+from ._backend import kernels
 from ._data import Data
 from ._engine import Engine
 from ._estimator import CenterEstimator
@@ -154,19 +155,23 @@ class BisectingKMeans(CenterEstimator):
                 Leaf(rows, leaf.center, 0.0, (split, side))
                 for side, rows in enumerate((leaf.rows, leaf.rows[:0]))
             ]
-        part = data.subset(leaf.rows) if leaf.link else data
-        engine, threshold = Engine(part, 2), self.tol * part.survey().variance
+        if leaf.link:
+            part = data.surveyed_subset(leaf.rows)
+            variance = leaf.cost / (part.total_weight() * data.n_features)
+        else:
+            part, variance = data, data.survey().variance
+        engine, threshold = Engine(part, 2), self.tol * variance
         best_cost = np.inf
         for _ in range(self.n_init):
             engine.reset()
             start = initial_centers(part, 2, self.init, rng, engine.screen)
             centers, _ = settled(engine, start, self.max_iter, threshold)
-            costs = np.bincount(engine.labels, engine.row_costs(), 2)
-            if costs.sum() < best_cost * CLEARLY_LOWER:
-                best_cost = costs.sum()
+            sides = kernels.split_in_two(leaf.rows, engine.labels, engine.row_costs())
+            if (total := sides[0][1] + sides[1][1]) < best_cost * CLEARLY_LOWER:
+                best_cost = total
                 halves = [
-                    Leaf(leaf.rows[engine.labels == side], centers[side], cost, (split, side))
-                    for side, cost in enumerate(costs.tolist())
+                    Leaf(rows, centers[side], cost, (split, side))
+                    for side, (rows, cost) in enumerate(sides)
                 ]
         return halves
 

@@ -1,7 +1,9 @@
 """A Dask array or DataFrame as the rows of a fit. Only questions and short answers travel."""
 
+import math
 import operator
 import uuid
+from collections import defaultdict
 from collections.abc import Callable
 from copy import copy
 from functools import reduce
@@ -93,6 +95,7 @@ class DaskData(Data):
         self.sizes = [size for size in sizes if size]
         self.shards = [dask.delayed(Shard)(*block, options) for *block, size in blocks if size]
         self._facts: list[Facts] = []
+        self._teams: list[list[Any]] = []
 
     def _blocks_of(self, sample_weight: Any) -> list[Any]:
         chunks = (self.array.chunks[0],)
@@ -109,23 +112,12 @@ class DaskData(Data):
         self.weight_unit = weight_unit_for(extremes[::2].min(), extremes[1::2].max())
         return list((weights / self.weight_unit).to_delayed())
 
-    def questions(self, question: Callable[..., Any], *arguments: Any) -> list[Any]:
-        """A delayed answer from each shard."""
-        # Dask times tasks by the first word of their names.
-        name, ask = (
-            f"{question.__name__}-{uuid.uuid4().hex}",
-            dask.delayed(_Question(question, arguments)),
-        )
-        return [ask(shard, dask_key_name=(name, i)) for i, shard in enumerate(self.shards)]
-
     def ask(
-        self,
-        question: Callable[..., Any],
-        *arguments: Any,
-        merge: Callable[..., Any] = operator.add,
+        self, method: Callable[..., Any], *arguments: Any, merge: Callable[..., Any] = operator.add
     ) -> Any:
-        """The shards' answers, merged in order."""
-        answers = self.questions(question, *arguments)
+        """The shards' answers, merged."""
+        teams = self._teams or [[shard] for shard in self.shards]
+        answers = Question(method, arguments, merge).put_to(teams)
         while len(answers) > FAN_IN:
             firsts = range(0, len(answers), FAN_IN)
             answers = [dask.delayed(reduce)(merge, answers[i : i + FAN_IN]) for i in firsts]
@@ -139,6 +131,7 @@ class DaskData(Data):
             self._pooled = _pooled(facts)
             self._refuse_degenerate(self._pooled)
             self._facts, self.idle_cost = facts, self._pooled.idle_cost
+            self._teams = _teams(self.shards, facts)
         return self._pooled
 
     def n_weighted(self) -> int:
@@ -151,11 +144,12 @@ class DaskData(Data):
         firsts = np.cumsum([0] + [facts.n_weighted for facts in self._facts])
         cuts = ranks.searchsorted(firsts).tolist()
         part = copy(self)
-        part.n_samples, part.sizes, part.shards, part._facts = len(ranks), [], [], []
+        part.n_samples, part.sizes, part.shards = len(ranks), [], []
+        part._facts, part._teams = [], []
         for shard, first, start, stop in zip(self.shards, firsts, cuts, cuts[1:], strict=False):
             if start < stop:
-                question = _Question(Shard.sampled, (ranks[start:stop] - first, start))
-                part.shards.append(dask.delayed(question)(shard))
+                question = Question(Shard.sampled, (ranks[start:stop] - first, start))
+                part.shards += question.put_to([[shard]])
                 part.sizes.append(stop - start)
         return part
 
@@ -164,17 +158,40 @@ class DaskData(Data):
         return np.array([found[row] for row in np.asarray(rows).tolist()], self.dtype)
 
     def cost(self, centers: Floats) -> float:
-        return self.ask(Shard.cost_once, centers) - self.idle_cost
+        return math.fsum(self.ask(Shard.cost_once, centers)) - self.idle_cost
 
 
-class _Question:
-    """A call that Dask passes on without looking into its arguments."""
+class Question:
+    """A call for shards, which Dask passes on without looking into its arguments."""
 
-    def __init__(self, method: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
-        self._call = method, *arguments
+    def __init__(
+        self,
+        method: Callable[..., Any],
+        arguments: tuple[Any, ...],
+        merge: Callable[..., Any] = operator.add,
+    ) -> None:
+        self._method, self._arguments, self._merge = method, arguments, merge
 
-    def __call__(self, shard: Shard) -> Any:
-        return shard.answer(*self._call)
+    def __call__(self, *shards: Shard) -> Any:
+        return reduce(self._merge, (s.answer(self._method, *self._arguments) for s in shards))
+
+    def put_to(self, teams: list[list[Any]]) -> list[Any]:
+        """A delayed answer from each team of shards."""
+        # Dask times tasks by the first word of their names.
+        name, ask = f"{self._method.__name__}-{uuid.uuid4().hex}", dask.delayed(self)
+        return [ask(*team, dask_key_name=(name, i)) for i, team in enumerate(teams)]
+
+
+def _teams(shards: list[Any], facts: list[Facts]) -> list[list[Any]]:
+    """The shards of each worker, dealt to its threads. Every task costs the scheduler time."""
+    by_worker = defaultdict(list)
+    for shard, found in zip(shards, facts, strict=True):
+        by_worker[found.worker].append((shard, found.thread))
+    teams = []
+    for members in by_worker.values():
+        own, threads = zip(*members, strict=True)
+        teams += [list(own[i :: len(set(threads))]) for i in range(len(set(threads)))]
+    return teams
 
 
 def _extremes(weights: Floats) -> Floats:
@@ -183,7 +200,7 @@ def _extremes(weights: Floats) -> Floats:
 
 def _pooled(facts: list[Facts]) -> Facts:
     counted = [part for part in facts if part.n_weighted] or facts[:1]
-    counts, means, variances, bits, _ = map(np.array, zip(*counted, strict=True))
+    counts, means, variances, bits, *_ = map(np.array, zip(*counted, strict=True))
     shares, offsets = counts / max(counts.sum(), 1), means - means[0]
     mean = shares @ offsets
     return Facts(

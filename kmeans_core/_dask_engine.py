@@ -1,6 +1,7 @@
 """The engine for Dask: each shard runs the in-memory engine, and their sums add exactly."""
 
 import itertools
+import math
 import uuid
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -11,7 +12,7 @@ import numpy as np
 from numpy.random import RandomState
 
 from ._backend import kernels
-from ._dask_data import DaskData, map_rows
+from ._dask_data import DaskData, Question, map_rows
 from ._data import Data
 from ._engine import Engine, FarRow
 from ._random import too_few_weighted
@@ -51,7 +52,8 @@ class DaskEngine(Engine):
 
     @property
     def labels(self) -> Any:
-        parts = zip(self.data.questions(Shard.labels, self._state), self.data.sizes, strict=True)
+        answers = Question(Shard.labels, (self._state,)).put_to([[s] for s in self.data.shards])
+        parts = zip(answers, self.data.sizes, strict=True)
         return da.concatenate([da.from_delayed(part, (size,), np.int32) for part, size in parts])
 
     def sums(self, transfers: Sequence[tuple[int, int]] = ()) -> "kernels.Sums":
@@ -59,7 +61,7 @@ class DaskEngine(Engine):
         return self._totals
 
     def cost(self) -> float:
-        return self.data.ask(Shard.cost, self._state)
+        return math.fsum(self.data.ask(Shard.cost, self._state))
 
     def farthest(self, count: int) -> list[FarRow]:
         return self.data.ask(Shard.farthest, self._state, count, merge=partial(_farthest, count))

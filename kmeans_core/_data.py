@@ -1,7 +1,6 @@
 """Validated rows with their weights, metric and threads: what every algorithm is handed."""
 
 import math
-from copy import copy
 from typing import Any
 
 import numpy as np
@@ -30,7 +29,7 @@ PAGES_DIVISOR = 3
 
 
 class Data:
-    """A view of the caller's matrix, or of the rows `index` of it. Nothing is copied.
+    """A view of the caller's matrix, or of the rows `index` of it.
 
     `weights` and all costs are in units that keep them in range; `reported` converts back.
     `memory` is what an engine may use, in bytes.
@@ -60,7 +59,12 @@ class Data:
             X = Pages(X, self.memory // PAGES_DIVISOR, self.n_threads)
             self.memory -= self.memory // PAGES_DIVISOR
         elif self.sparse:
-            self._csr = packed(X.data), packed(X.indices), packed(X.indptr, np.int64)
+            self._csr = (
+                packed(X.data),
+                packed(X.indices),
+                packed(X.indptr, np.int64),
+                self.n_features,
+            )
         self.X, self.dtype = X, result_dtype(X)
         self._select(None, None if sample_weight is None else self._scaled(sample_weight))
 
@@ -72,10 +76,10 @@ class Data:
     def _select(self, index: Indices | None, weights: Floats | None) -> None:
         self.index, self.weights = index, weights
         self._survey: kernels.Survey | None = None
-        options = weights, index, self.cosine, self.n_threads
+        options: Any = weights, index, self.cosine, self.n_threads
         self.rows: kernels.Rows
         if self.sparse:
-            self.rows = kernels.SparseRows(*self._csr, self.n_features, *options)
+            self.rows = kernels.SparseRows(*self._csr, *options)
         elif isinstance(self.X, Pages):
             self.rows = kernels.PagedRows(self.X, *options)
         else:
@@ -84,12 +88,21 @@ class Data:
 
     def subset(self, rows: Indices, weighted: bool = True) -> "Data":
         """Some of these rows, with their weights or with weight 1."""
-        part = copy(self)
-        part.idle_cost = 0.0
-        index: Indices | None = rows if self.index is None else self.index[rows]
+        part = object.__new__(type(self))
+        part.__dict__.update(self.__dict__, idle_cost=0.0)
+        index = rows if self.index is None else self.index[rows]
+        weights = self.weights[rows] if weighted and self.weights is not None else None
         if isinstance(self.X, Pages) and self.X.can_copy(len(rows)):
-            part.X, index = self.X[np.asarray(index)], None
-        part._select(index, self.weights[rows] if weighted and self.weights is not None else None)
+            part.X = self.X[index]
+            part._select(None, weights)
+        else:
+            part._select(index, weights)
+        return part
+
+    def surveyed_subset(self, rows: Indices) -> "Data":
+        """A subset of rows that all have weight. It shares this survey, whose bits cover it."""
+        part = self.subset(rows)
+        part._survey, part.rows.trusted = self.survey(), True
         return part
 
     def sample(self, size: int, rng: RandomState) -> "Data":
@@ -136,7 +149,7 @@ class Data:
     def n_weighted(self) -> int:
         if self.weights is None and not self.cosine:
             return self.n_samples
-        return self.survey().n_weighted
+        return min(self.survey().n_weighted, self.n_samples)  # the survey may be shared
 
     def weighted_rows(self) -> Indices | None:
         """The rows of positive weight, or None if that is all of them."""

@@ -3,7 +3,8 @@
 import sys
 from pathlib import Path
 
-AVAILABLE_SHARE = 0.5
+# Others want the machine's memory too, but a limit on this process is its own.
+SHARE_OF_MACHINE, SHARE_OF_LIMIT = 0.5, 0.75
 # A job with this few values needs too little for the question to be worth its time.
 FEW_VALUES = 1 << 23
 PLENTY = 1 << 40
@@ -15,13 +16,13 @@ def default_memory(n_values: int) -> int:
         return PLENTY
     import psutil
 
-    rooms = [psutil.virtual_memory().available]
+    rooms = [SHARE_OF_MACHINE * psutil.virtual_memory().available]
     if sys.platform == "linux":
         process = psutil.Process()
         used = process.memory_info()
         for kind, size in ((psutil.RLIMIT_DATA, used.data), (psutil.RLIMIT_AS, used.vms)):
             if (limit := process.rlimit(kind)[0]) != psutil.RLIM_INFINITY:
-                rooms.append(limit - size)
+                rooms.append(SHARE_OF_LIMIT * (limit - size))
         if CONTAINER_LIMIT.exists() and (text := CONTAINER_LIMIT.read_text().strip()).isdigit():
-            rooms.append(int(text) - used.rss + used.shared)
-    return max(int(AVAILABLE_SHARE * min(rooms)), 0)
+            rooms.append(SHARE_OF_MACHINE * (int(text) - used.rss + used.shared))
+    return max(int(min(rooms)), 0)

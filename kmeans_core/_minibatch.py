@@ -14,7 +14,7 @@ from ._estimator import CenterEstimator
 from ._monitor import Callback, Monitor
 from ._parameters import check_parameters, is_integer
 from ._random import RowPicker, Seed, lasting_state
-from ._screens import nearest_with_cost
+from ._screens import nearest, nearest_with_cost
 from ._seeding import Init, count_starts, initial_centers
 from ._stream import Patience, Stream
 from ._validation import Floats, Labels, Table
@@ -165,8 +165,9 @@ class MiniBatchKMeans(CenterEstimator):
         for step in range(1, max_steps + 1):
             batch = rows.subset(picker.pick(rng.random_sample(size)), weighted=False)
             due = stream.reassignment_is_due()
-            cost = stream.step(batch, centers)
-            if due and (starved := stream.starved(self.reassignment_ratio, size, False)).any():
+            labels, cost = nearest_with_cost(batch, centers)
+            stream.step(batch, centers, labels)
+            if due and len(starved := stream.starved(self.reassignment_ratio, size, False)):
                 stream.reassign(starved, batch, rng)
             previous, centers = centers, stream.centers(rows.dtype, rows.cosine)
             done = patience.is_spent(cost / size)
@@ -197,8 +198,9 @@ class MiniBatchKMeans(CenterEstimator):
             stream = Stream.starting_at(centers, min(int(self.batch_size), rows.n_samples))
             fitted.update(columns, _draws_=self._paused_draws(rng))
         due = stream.reassignment_is_due()
-        cost = stream.step(rows, centers, rows.weight_unit)
-        if due and (starved := stream.starved(self.reassignment_ratio, rows.n_samples, True)).any():
+        cost = 0.0 if self.callback is None else nearest_with_cost(rows, centers)[1]
+        stream.step(rows, centers, nearest(rows, centers), rows.weight_unit)
+        if due and len(starved := stream.starved(self.reassignment_ratio, rows.n_samples, True)):
             rng = self._resumed_draws(fitted["_draws_"])
             stream.reassign(starved, rows, rng)
             fitted["_draws_"] = self._paused_draws(rng)

@@ -4,6 +4,8 @@ Every answer depends on the question and the rows alone. What a shard remembers 
 quicker, so a task can be repeated, and a lost or moved shard is rebuilt from its rows.
 """
 
+import os
+import platform
 import threading
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -27,6 +29,8 @@ class Facts(NamedTuple):
     variance: float
     bits: tuple[float, ...]
     idle_cost: float
+    worker: str = ""
+    thread: int = 0
 
 
 class State(NamedTuple):
@@ -95,9 +99,8 @@ class Shard:
 
     def facts(self) -> list[Facts]:
         found = self._data.survey()
-        return [
-            Facts(found.n_weighted, found.mean, found.variance, found.bits, self._data.idle_cost)
-        ]
+        summary = found.n_weighted, found.mean, found.variance, found.bits, self._data.idle_cost
+        return [Facts(*summary, f"{platform.node()}:{os.getpid()}", threading.get_ident())]
 
     def sampled(self, ranks: Indices, first: int) -> "Shard":
         part = self._data.pick_weighted(ranks)
@@ -128,11 +131,11 @@ class Shard:
     def labels(self, state: State) -> Labels:
         return self._at(state).labels.copy()
 
-    def cost(self, state: State) -> float:
-        return self._at(state).cost()
+    def cost(self, state: State) -> list[float]:
+        return [self._at(state).cost()]
 
-    def cost_once(self, centers: Floats) -> float:
-        return nearest_with_cost(self._data, centers)[1] + self._data.idle_cost
+    def cost_once(self, centers: Floats) -> list[float]:
+        return [nearest_with_cost(self._data, centers)[1] + self._data.idle_cost]
 
     def farthest(self, state: State, count: int) -> list[FarRow]:
         found = self._at(state).farthest(count)

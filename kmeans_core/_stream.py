@@ -8,9 +8,8 @@ from numpy.typing import NDArray
 
 from ._backend import kernels
 from ._data import Data
-from ._screens import nearest_with_cost
 from ._seeding import unit_rows
-from ._validation import Floats
+from ._validation import Floats, Indices, Labels
 
 # Reassignment is considered again after this many rows per cluster.
 ROWS_BETWEEN_REASSIGNMENTS = 10
@@ -34,17 +33,16 @@ class Stream:
     def centers(self, dtype: np.dtype, cosine: bool) -> Floats:
         return (unit_rows(self.means) if cosine else self.means).astype(dtype)
 
-    def step(self, batch: Data, centers: Floats, weight_unit: float = 1) -> float:
-        """Learn from rows of positive weight, and return their cost under the old `centers`."""
-        labels, cost = nearest_with_cost(batch, centers)
-        counts = self.counts / weight_unit
+    def step(self, batch: Data, centers: Floats, labels: Labels, weight_unit: float = 1) -> None:
+        """Learn from rows of positive weight, labelled by the old `centers`."""
+        counts = self.counts if weight_unit == 1 else self.counts / weight_unit
         kernels.RunningMeans().fold(batch.rows, labels, self.means, counts)
-        self.counts = counts * weight_unit
-        self.has_won[labels] = True
+        self.counts = counts if weight_unit == 1 else counts * weight_unit
+        if np.count_nonzero(self.has_won) < len(counts):
+            self.has_won[labels] = True
         if batch.cosine:
             cancelled = ~self.means.any(axis=1)
             self.means[cancelled] = centers[cancelled]
-        return cost
 
     def reassignment_is_due(self) -> bool:
         """Asked once before each step."""
@@ -55,21 +53,17 @@ class Stream:
         self.rows_since_reassignment = 0
         return True
 
-    def starved(self, ratio: float, n_rows: int, keep_learnt: bool) -> NDArray[np.bool_]:
+    def starved(self, ratio: float, n_rows: int, keep_learnt: bool) -> Indices:
         """The centres to move: those of least count, at most one for two rows of the batch."""
-        starved = self.counts < min(ratio, 1) * self.counts.max()
-        if keep_learnt:
-            starved &= ~self.has_won
-        if np.count_nonzero(starved) > n_rows // 2:
-            starved[
-                np.where(starved, self.counts, np.inf).argsort(kind="stable")[n_rows // 2 :]
-            ] = False
+        low = self.counts < min(ratio, 1) * self.counts[self.counts.argmax()]
+        (starved,) = (low & ~self.has_won if keep_learnt else low).nonzero()
+        if len(starved) > n_rows // 2:
+            return np.sort(starved[self.counts[starved].argsort(kind="stable")[: n_rows // 2]])
         return starved
 
-    def reassign(self, starved: NDArray[np.bool_], batch: Data, rng: RandomState) -> None:
-        rows = rng.permutation(batch.n_samples)[: np.count_nonzero(starved)]
-        self.means[starved] = batch.rows.dense(rows)
-        self.counts[starved] = self.counts[~starved].min()
+    def reassign(self, starved: Indices, batch: Data, rng: RandomState) -> None:
+        self.means[starved] = batch.rows.dense(rng.permutation(batch.n_samples)[: len(starved)])
+        self.counts[starved] = np.delete(self.counts, starved).min()
         self.has_won[starved] = False
 
 

@@ -164,6 +164,9 @@ cdef inline void measure_rows(Rows rows, Index start, const int32_t *listed, Ind
     cdef CenterTable table = shared[0]
     cdef Index d = table.n_features, done = 0, count, r
     cdef Row row
+    if rows.has_float_rows() and d >= PARTIAL_SUMS:
+        measure_floats(rows, start, listed, size, table.values, labels, label_step, out, thread)
+        return
     while done < size:
         count = min(rows.per_read, size - done)
         row = (rows.read(start + done, count, thread) if listed == NULL
@@ -183,6 +186,23 @@ cdef inline void measure_rows(Rows rows, Index start, const int32_t *listed, Ind
             measure_dense(row.values, count, d, table.values, labels + done * label_step,
                           label_step, out + done)
         done += count
+
+
+cdef void measure_floats(Rows rows, Index start, const int32_t *listed, Index size,
+                         const double *centers, const int32_t *labels, Index label_step,
+                         double *out, int thread) noexcept nogil:
+    """The same, straight from float32 rows."""
+    cdef Index d = rows.n_features, ahead = 1 + PREFETCH_BYTES // (4 * d), r, i
+    cdef bint scattered = listed != NULL or rows.index != NULL
+    for r in range(size):
+        if scattered and r + ahead < size:
+            i = start + (r + ahead if listed == NULL else listed[r + ahead])
+            prefetch_range(rows.address(i), min(4 * d, PREFETCH_BYTES))
+        i = start + (r if listed == NULL else listed[r])
+        out[r] = ordered_sum(
+            <const float *>rows.address(i), centers + labels[r * label_step] * d, d, True)
+        if not out[r] < INFINITY:
+            rows.read(i, 1, thread)  # which notices the cause
 
 
 cdef inline void measure_dense(const double *x, Index count, Index d, const double *centers,

@@ -10,6 +10,10 @@ cdef enum:
     # Totals over rows are built from blocks of this many, whatever the number of threads.
     BLOCK = 64
 
+ctypedef fused Real:
+    double
+    float
+
 cdef struct Row:
     const double *values
     const int32_t *columns  # NULL in a dense row
@@ -34,7 +38,7 @@ cdef inline Wide wide_add(Wide total, double term) noexcept nogil:
     return Wide(high, total.low + ((total.high - (high - part)) + (term - part)))
 
 
-cdef inline double ordered_sum(const double *x, const double *y, Index size,
+cdef inline double ordered_sum(const Real *x, const double *y, Index size,
                                bint differences) noexcept nogil:
     """The sum of (x - y)**2, or else of x * y, in the fixed order."""
     cdef vdouble[SUM_VECTORS] partial
@@ -47,7 +51,10 @@ cdef inline double ordered_sum(const double *x, const double *y, Index size,
             partial[v] = splat_d(0)
         while j + PARTIAL_SUMS <= size:
             for v in range(SUM_VECTORS):
-                a = load_d(x + j + v * DOUBLE_LANES)
+                if Real is float:
+                    a = load_widened(x + j + v * DOUBLE_LANES)
+                else:
+                    a = load_d(x + j + v * DOUBLE_LANES)
                 b = load_d(y + j + v * DOUBLE_LANES)
                 if differences:
                     a = a - b

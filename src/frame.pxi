@@ -85,8 +85,7 @@ cdef class Frame:
             widest = max(widest, values[i])
         typical = median_of_medians(values) or widest or dot(self.origin, self.origin, d)
         self.scale = ldexp(1, -max(-480, min(480, binary_exponent(typical) // 2)))
-        self.reads_floats = (rows.itemsize == 4 and rows.column_step == 1
-                             and not rows.cosine and 1e-20 < self.scale < 1e20)
+        self.reads_floats = rows.has_float_rows() and 1e-20 < self.scale < 1e20
         self.float_origin = <float *>(self.origin + d)
         for j in range(d):
             self.float_origin[j] = self.origin[j]

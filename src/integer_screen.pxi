@@ -6,7 +6,6 @@
 cdef enum:
     MAX_PANEL_FEATURES = 1 << 18
     MAX_CHUNK = 512
-    PREFETCH_BYTES = 2048
     CHUNK_BYTES = 1 << 19
     RESERVED_BOUND_BYTES = 72
     # With fewer seeds than this, bytes would let too many rows through to be worth reading.

@@ -2,6 +2,7 @@
 
 cdef enum:
     CACHE_LINE = 64
+    PREFETCH_BYTES = 2048  # how far ahead to ask for memory
 
 
 cdef inline Index ceil_div(Index a, Index b) noexcept nogil:

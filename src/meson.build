@@ -13,18 +13,22 @@ common_flags = [
   '-DNPY_NO_DEPRECATED_API=NPY_1_7_API_VERSION',
 ]
 avx2_flags = ['-mavx2', '-mfma', '-mbmi', '-mbmi2', '-mpopcnt']
-isa_flags = {
-  'baseline': [],
-  'avx2': avx2_flags,
-  'avx512': avx2_flags + ['-mavx512f', '-mavx512bw', '-mavx512dq', '-mavx512vl', '-mavx512vnni'],
+by_family = {
+  'x86_64': {
+    'avx2': avx2_flags,
+    'avx512': avx2_flags + ['-mavx512f', '-mavx512bw', '-mavx512dq', '-mavx512vl', '-mavx512vnni'],
+  },
+  'aarch64': host_machine.system() == 'linux' ? {'dotprod': ['-march=armv8.2-a+dotprod']} : {},
 }
-instruction_sets = ['baseline']
-if host_machine.cpu_family() == 'x86_64'
-  instruction_sets += get_option('instruction_sets')
-endif
+isa_flags = {'baseline': []}
+foreach isa, flags : by_family.get(host_machine.cpu_family(), {})
+  if isa in get_option('instruction_sets')
+    isa_flags += {isa: flags}
+  endif
+endforeach
 
 # One module per instruction set: linked together, they could share an inline function.
-foreach isa : instruction_sets
+foreach isa, flags : isa_flags
   name = '_kernels_' + isa
   source = custom_target(
     input: 'kernels.pyx',
@@ -35,7 +39,7 @@ foreach isa : instruction_sets
   py.extension_module(
     name,
     source,
-    c_args: common_flags + isa_flags[isa],
+    c_args: common_flags + flags,
     dependencies: [openmp, numpy, libm],
     subdir: 'kmeans_core',
     install: true,

@@ -96,7 +96,7 @@ cdef class Rows:
     cdef const double *weights
     cdef const cnp.npy_intp *index
     # Until a survey has vouched for the values, each read checks them, which saves a pass.
-    cdef bint trusted
+    cdef public bint trusted
     cdef double unusable
     cdef object failure  # what went wrong in reading, if `unusable` is not to blame
     cdef PerThread scratch
@@ -152,6 +152,11 @@ cdef class Rows:
     @cython.final
     cdef inline const char *address(self, Index i) noexcept nogil:
         return self.data + self.stored_row(i) * self.row_bytes
+
+    @cython.final
+    cdef inline bint has_float_rows(self) noexcept nogil:
+        """Whether each row lies at its address as float32, just as kernels should see it."""
+        return self.itemsize == 4 and self.column_step == 1 and not self.cosine
 
     @cython.final
     cdef int run(self, Task task, object owner, Index n_tasks, double cost) except -1:

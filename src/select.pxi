@@ -130,3 +130,21 @@ cdef void move_smallest_first(Keyed entries, Index size, Index count, Keyed spar
             size = n_low
         else:
             entries, size, count = after(entries, n_low), size - n_low, count - n_low
+
+
+def split_in_two(const cnp.npy_intp[::1] items, const int32_t[::1] sides, const double[::1] costs):
+    """For sides 0 and 1: the items on that side, and the sum of their costs."""
+    cdef Index size = sides.shape[0], n_right = 0, i
+    cdef cnp.npy_intp[::1] left, right
+    cdef double left_cost = 0, right_cost = 0
+    for i in range(size):
+        n_right += sides[i]
+    left, right = np.empty(size - n_right + 1, np.intp), np.empty(n_right + 1, np.intp)
+    n_right = 0
+    with nogil:
+        for i in range(size):
+            left[i - n_right] = right[n_right] = items[i]
+            left_cost += costs[i] * (1 - sides[i])
+            right_cost += costs[i] * sides[i]
+            n_right += sides[i]
+    return (left.base[:size - n_right], left_cost), (right.base[:n_right], right_cost)

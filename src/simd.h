@@ -60,6 +60,7 @@ PRIMITIVE int count_bits(uint64_t bits) { return __builtin_popcountll(bits); }
 PRIMITIVE vint compress(vint a, uint64_t bits, const int32_t *orders) { orders += 4 * bits; return (vint){a[orders[0]], a[orders[1]], a[orders[2]], a[orders[3]]}; }
 PRIMITIVE vfloat look_up(const float *table, vint i) { i &= 7; return (vfloat){table[i[0]], table[i[1]], table[i[2]], table[i[3]]}; }
 PRIMITIVE vdouble load_first_d(const double *p, int count) { return (vdouble){p[0], 0}; }
+PRIMITIVE vdouble load_widened(const float *p) { return (vdouble){p[0], p[1]}; }
 #endif
 
 /* minimum and maximum give their second argument when either is NaN. */
@@ -79,6 +80,7 @@ PRIMITIVE float least_lane(vfloat a) { return _mm512_reduce_min_ps(a); }
 PRIMITIVE vint compress(vint a, uint64_t bits, const int32_t *orders) { return (vint)_mm512_maskz_compress_epi32(bits, (__m512i)a); }
 PRIMITIVE vfloat look_up(const float *table, vint i) { return _mm512_permutexvar_ps((__m512i)(i & 7), load(table)); }
 PRIMITIVE vdouble load_first_d(const double *p, int count) { return _mm512_maskz_loadu_pd((1 << count) - 1, p); }
+PRIMITIVE vdouble load_widened(const float *p) { return _mm512_cvtps_pd(_mm256_loadu_ps(p)); }
 #else
 PRIMITIVE __m128 fold_halves(__m128 a) { return _mm_min_ps(a, _mm_movehl_ps(a, a)); }
 PRIMITIVE float fold_pair(__m128 a) { return _mm_min_ss(a, _mm_shuffle_ps(a, a, 1))[0]; }
@@ -91,6 +93,7 @@ PRIMITIVE float least_lane(vfloat a) { return fold_pair(fold_halves(_mm_min_ps(_
 PRIMITIVE vint compress(vint a, uint64_t bits, const int32_t *orders) { return (vint)_mm256_permutevar8x32_epi32((__m256i)a, (__m256i)load_i(orders + 8 * bits)); }
 PRIMITIVE vfloat look_up(const float *table, vint i) { return _mm256_permutevar8x32_ps(load(table), (__m256i)i); }
 PRIMITIVE vdouble load_first_d(const double *p, int count) { return _mm256_maskload_pd(p, (__m256i)((vlong){0, 1, 2, 3} < count)); }
+PRIMITIVE vdouble load_widened(const float *p) { return _mm256_cvtps_pd(_mm_loadu_ps(p)); }
 /* As asm, because GCC otherwise regroups the sums and copies or spills them. */
 PRIMITIVE vint add_pair_products(vint sum, vint a, vint b) { __asm__("vpaddd %1, %0, %0" : "+x"(sum) : "x"(_mm256_madd_epi16((__m256i)a, (__m256i)b))); return sum; }
 PRIMITIVE vint add_quad_products(vint sum, vint a, vint b) { __asm__("vpaddw %1, %0, %0" : "+x"(sum) : "x"(_mm256_maddubs_epi16((__m256i)a, (__m256i)b))); return sum; }
@@ -128,6 +131,7 @@ PRIMITIVE vdouble multiply_add_d(vdouble a, vdouble b, vdouble c) { return a * b
 #define CPU_HAS(feature) __builtin_cpu_supports(feature)
 PRIMITIVE int cpu_has_avx2(void) { return CPU_HAS("avx2") && CPU_HAS("fma") && CPU_HAS("bmi2"); }
 PRIMITIVE int cpu_has_avx512(void) { return CPU_HAS("avx512bw") && CPU_HAS("avx512dq") && CPU_HAS("avx512vl") && CPU_HAS("avx512vnni"); }
+PRIMITIVE int cpu_has_dotprod(void) { return 0; }
 
 #elif defined(__aarch64__)
 #include <arm_neon.h>
@@ -149,23 +153,35 @@ PRIMITIVE vfloat multiply_add(vfloat a, vfloat b, vfloat c) { return vfmaq_f32(c
 PRIMITIVE vdouble multiply_add_d(vdouble a, vdouble b, vdouble c) { return vfmaq_f64(c, a, b); }
 PRIMITIVE int cpu_has_avx2(void) { return 0; }
 PRIMITIVE int cpu_has_avx512(void) { return 0; }
+#ifdef __linux__
+#include <sys/auxv.h>
+PRIMITIVE int cpu_has_dotprod(void) { return (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0; }
+#else
+PRIMITIVE int cpu_has_dotprod(void) { return 0; } /* Apple's baseline has it already */
+#endif
 
 #else
 #error "kmeans_core has vector primitives for x86-64 and AArch64 only"
 #endif
 
 /* add_quad_products adds four products of unsigned and signed bytes to each lane. AVX2 keeps
- * them as two wrapping 16-bit sums, of the first pair and of the second, until they are joined. */
-enum { FAST_BYTES = VECTOR_BYTES > 16 };
+ * them as two wrapping 16-bit sums, of the first pair and of the second, until they are joined.
+ * Arm takes 128 from the unsigned bytes first, which callers would otherwise cancel themselves. */
+#ifdef __ARM_FEATURE_DOTPROD
+enum { FAST_BYTES = 1 };
+PRIMITIVE vint add_quad_products(vint sum, vint a, vint b) { return vdotq_s32(sum, (int8x16_t)a ^ (int8_t)-128, (int8x16_t)b); }
+#elif VECTOR_BYTES == 16
+enum { FAST_BYTES = 0 };
+PRIMITIVE vint add_quad_products(vint sum, vint a, vint b) { return add_pair_products(add_pair_products(sum, a & 0xff00ff, (vint)((vshort)((vushort)b << 8) >> 8)), (vint)((vushort)a >> 8), (vint)((vshort)b >> 8)); }
+#else
+enum { FAST_BYTES = 1 };
+#endif
 #if VECTOR_BYTES == 32
 PRIMITIVE vint negate_quad_sums(vint a) { return (vint)-(vushort)a; }
 PRIMITIVE vint join_quad_sums(vint total, vint a) { return add_pair_products(total, a, splat_i(0x10001)); }
 #else
 PRIMITIVE vint negate_quad_sums(vint a) { return -a; }
 PRIMITIVE vint join_quad_sums(vint total, vint a) { return total + a; }
-#endif
-#if VECTOR_BYTES == 16
-PRIMITIVE vint add_quad_products(vint sum, vint a, vint b) { return add_pair_products(add_pair_products(sum, a & 0xff00ff, (vint)((vshort)((vushort)b << 8) >> 8)), (vint)((vushort)a >> 8), (vint)((vshort)b >> 8)); }
 #endif
 
 #ifdef _OPENMP

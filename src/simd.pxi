@@ -58,12 +58,14 @@ cdef extern from "simd.h" nogil:
     vint compress(vint a, uint64_t bits, const int32_t *orders)
     vfloat look_up(const float *table, vint i)
     vdouble load_first_d(const double *p, int count)
+    vdouble load_widened(const float *p)
     int bit_length(uint64_t x)
     int count_bits(uint64_t bits)
     int lowest_bit(uint64_t bits)
     void prefetch(const void *p)
     bint cpu_has_avx2()
     bint cpu_has_avx512()
+    bint cpu_has_dotprod()
     int omp_get_max_threads()
 
 cdef enum:
@@ -98,4 +100,5 @@ cdef inline uint64_t not_beyond(vfloat values, vfloat limit) noexcept nogil:
 
 def usable_instruction_sets():
     """The instruction sets that this CPU can run, slowest first."""
-    return ["baseline"] + ["avx2"] * cpu_has_avx2() + ["avx512"] * cpu_has_avx512()
+    found = {"avx2": cpu_has_avx2(), "avx512": cpu_has_avx512(), "dotprod": cpu_has_dotprod()}
+    return ["baseline"] + [name for name in found if found[name]]

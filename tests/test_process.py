@@ -81,7 +81,7 @@ def test_concurrent_fits_leave_blas_threads_alone():
         """
         from concurrent.futures import ThreadPoolExecutor
         from threadpoolctl import threadpool_info
-        blas = lambda: sorted(p["num_threads"] for p in threadpool_info() if p["user_api"] == "blas")
+        blas = lambda: [p["num_threads"] for p in threadpool_info() if p["user_api"] == "blas"]
         X = rng(0).random((500, 4))
         fit = lambda _: kmeans_core.KMeans(5, random_state=0).fit(X)
         fit(0)
