@@ -15,7 +15,7 @@ from ._monitor import Callback, Monitor
 from ._parameters import RULES, Rule, is_integer
 from ._random import Seed, lasting_state, sorted_sample
 from ._seeding import Init, count_starts, initial_centers
-from ._validation import Floats, Table
+from ._validation import Floats, Table, refuse_many_rows
 
 # The flow keeps a queue for each pair of clusters.
 MAX_BALANCED_CLUSTERS = 4096
@@ -112,6 +112,7 @@ class BalancedKMeans(CenterEstimator):
         """Cluster the rows of X, which may be dense, sparse or a frame. `y` is ignored."""
         data, columns = self._training_data(X, sample_weight)
         data.require_rows(self.n_clusters)
+        refuse_many_rows(data.n_samples, "BalancedKMeans")
         shares, rng = self._limits(data.n_samples), lasting_state(self.random_state)
         data.survey()
         stages = self._stages(data, rng)

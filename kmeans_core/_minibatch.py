@@ -17,7 +17,7 @@ from ._random import RowPicker, Seed, lasting_state
 from ._screens import nearest, nearest_with_cost
 from ._seeding import Init, count_starts, initial_centers
 from ._stream import Patience, Stream
-from ._validation import Floats, Labels, Table
+from ._validation import Floats, Labels, Table, refuse_many_rows
 
 
 class MiniBatchKMeans(CenterEstimator):
@@ -108,6 +108,7 @@ class MiniBatchKMeans(CenterEstimator):
             data.survey()  # no other pass is sure to check every value
         rows, rng = data.weighted_part(), lasting_state(self.random_state)
         n, batch_size = rows.n_samples, min(int(self.batch_size), rows.n_samples)
+        refuse_many_rows(batch_size, "A mini-batch")
         stream = Stream.starting_at(self._best_start(rows, rng), batch_size)
         with Monitor(self.callback, self.verbose, self.progress) as monitor:
             n_steps, mean_cost = self._run_steps(stream, rows, rng, monitor)
@@ -197,6 +198,7 @@ class MiniBatchKMeans(CenterEstimator):
             centers = self._seed(rows, self._sample_size(rows.n_samples), rng)
             stream = Stream.starting_at(centers, min(int(self.batch_size), rows.n_samples))
             fitted.update(columns, _draws_=self._paused_draws(rng))
+        refuse_many_rows(rows.n_samples, "partial_fit")
         due = stream.reassignment_is_due()
         cost = 0.0 if self.callback is None else nearest_with_cost(rows, centers)[1]
         stream.step(rows, centers, nearest(rows, centers), rows.weight_unit)

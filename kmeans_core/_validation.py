@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._backend import kernels
+from ._parameters import MAX_CLUSTERS
 
 # A dense array, a SciPy sparse matrix, a frame, or anything else that holds a table of numbers.
 Table = Any
@@ -124,6 +125,12 @@ def totals_by_label(labels: Labels, values: Floats | None, n_clusters: int) -> F
 
 def result_dtype(values: Table) -> np.dtype:
     return READABLE_DTYPES[1] if values.dtype == READABLE_DTYPES[1] else READABLE_DTYPES[0]
+
+
+def refuse_many_rows(n_rows: int, owner: str) -> None:
+    """For the kernels that number rows in 32 bits."""
+    if n_rows > MAX_CLUSTERS:
+        raise ValueError(f"{owner} takes at most {MAX_CLUSTERS} rows at once, but got {n_rows}.")
 
 
 def too_small(name: str) -> ValueError:

@@ -145,3 +145,15 @@ def test_copy_x_false_leaves_input_exact():
     original = X.copy()
     kmeans_core.KMeans(3, copy_x=False, random_state=0).fit(X)
     at_most("share of values changed", np.mean(original != X), 0)
+
+
+def test_sizes_past_a_limit_are_refused_at_once():
+    wide, tall = (np.broadcast_to(np.uint8(1), shape) for shape in [(2, 2**31), (2**31, 1)])
+    for call, X in [
+        (kmeans_core.KMeans(2).fit, wide),
+        (kmeans_core.BalancedKMeans(2).fit, tall),
+        (kmeans_core.MiniBatchKMeans(2, batch_size=2**31).fit, tall),
+        (kmeans_core.MiniBatchKMeans(2).partial_fit, tall),
+    ]:
+        with pytest.raises(ValueError, match="21474"):
+            call(X)

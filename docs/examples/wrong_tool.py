@@ -18,7 +18,7 @@ cases = {
     "stretched": (round_X @ [[0.5, 0], [2, 6]], round_y, 0.6),
     "unequal": (
         *make_blobs(
-            [900, 50, 50],
+            [600, 100, 100],
             centers=[[0, 0], [7, 1], [7, -1]],
             cluster_std=[2, 0.2, 0.2],
             random_state=0,

@@ -1,0 +1,34 @@
+site_name: kmeans_core
+site_dir: build/site
+strict: true
+theme: readthedocs
+exclude_docs: draw_pictures.py
+nav:
+  - Guide: index.md
+  - Examples: examples.md
+  - From scikit-learn: from-scikit-learn.md
+  - Guarantees: guarantees.md
+  - Large data: large-data.md
+  - API: api.md
+  - Benchmarks: benchmarks.md
+  - Design: design.md
+  - Platforms: platforms.md
+  - Contributing: contributing.md
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [.]
+          options:
+            docstring_style: numpy
+            # Some entries describe several parameters at once.
+            docstring_options: { warnings: false }
+            docstring_section_style: list
+            filters: ["!^_"]
+            inherited_members: true
+            show_bases: false
+            show_root_full_path: false
+            show_root_heading: true
+            show_source: false
+            heading_level: 3
