@@ -73,7 +73,7 @@ typedef __m512i native_int;
 PRIMITIVE uint64_t mask_bits(vint mask) { return _mm512_movepi32_mask((__m512i)mask); }
 PRIMITIVE vint add_pair_products(vint sum, vint a, vint b) { return (vint)_mm512_dpwssd_epi32((__m512i)sum, (__m512i)a, (__m512i)b); }
 PRIMITIVE vint add_quad_products(vint sum, vint a, vint b) { return (vint)_mm512_dpbusd_epi32((__m512i)sum, (__m512i)a, (__m512i)b); }
-PRIMITIVE vint round_to_shorts(vfloat a, vfloat b) { return (vint)_mm512_permutexvar_epi64((__m512i){0, 2, 4, 6, 1, 3, 5, 7}, _mm512_packs_epi32(_mm512_cvtps_epi32(a), _mm512_cvtps_epi32(b))); }
+PRIMITIVE vint round_to_shorts(vfloat a, vfloat b) { return (vint)_mm512_permutexvar_epi64(((__m512i){0, 2, 4, 6, 1, 3, 5, 7}), _mm512_packs_epi32(_mm512_cvtps_epi32(a), _mm512_cvtps_epi32(b))); }
 #define EVEN_LANES ((vint){0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30})
 PRIMITIVE vfloat pair_minima(vfloat a, vfloat b) { return _mm512_min_ps(_mm512_permutex2var_ps(a, (__m512i)EVEN_LANES, b), _mm512_permutex2var_ps(a, (__m512i)(EVEN_LANES + 1), b)); }
 PRIMITIVE float least_lane(vfloat a) { return _mm512_reduce_min_ps(a); }
