@@ -1,6 +1,6 @@
 """The BalancedKMeans estimator."""
 
-from typing import ClassVar, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.random import RandomState
@@ -13,7 +13,7 @@ from ._estimator import CenterEstimator
 from ._lloyd import Run, lloyd
 from ._monitor import Callback, Monitor
 from ._parameters import RULES, Rule, is_integer
-from ._random import Seed, lasting_state, sorted_sample
+from ._random import Seed, lasting_state
 from ._seeding import Init, count_starts, initial_centers
 from ._validation import Floats, Table, refuse_many_rows
 
@@ -23,6 +23,11 @@ MAX_BALANCED_CLUSTERS = 4096
 SAMPLE_ROWS, SAMPLE_ROWS_PER_CLUSTER, GROWTH = 10_000, 100, 3
 # "auto" makes as many starts, up to ten, as fit this many (row, centre, column) steps a pass.
 STARTS_BUDGET = 6e7
+
+
+class Stage(NamedTuple):
+    rows: Data
+    limits: tuple[int, int]  # scaled to these rows
 
 
 class LimitedEngine(Engine):
@@ -113,13 +118,14 @@ class BalancedKMeans(CenterEstimator):
         data, columns = self._training_data(X, sample_weight)
         data.require_rows(self.n_clusters)
         refuse_many_rows(data.n_samples, "BalancedKMeans")
-        shares, rng = self._limits(data.n_samples), lasting_state(self.random_state)
-        data.survey()
-        stages = self._stages(data, rng)
+        limits, rng = self._limits(data.n_samples), lasting_state(self.random_state)
+        if data.in_file:  # the flow reads rows in no order
+            data = Data(data.matrix(), sample_weight, n_threads=self.n_threads)
+        first, *later = self._stages(data, limits, rng)
         with Monitor(self.callback, self.verbose, self.progress) as monitor:
-            run, prices = self._best_start(stages[0], shares, data.n_samples, rng, monitor)
-            for rows in stages[1:]:
-                run = self._run(rows, shares, data.n_samples, run.centers, prices, monitor)
+            run, prices = self._best_start(first, rng, monitor)
+            for stage in later:
+                run = self._run(stage, run.centers, prices, monitor)
         return self._adopt(
             cluster_centers_=run.centers,
             labels_=run.labels,
@@ -141,25 +147,24 @@ class BalancedKMeans(CenterEstimator):
             raise ValueError(f"{k} clusters of size_max={most} hold {most * k} rows; X has {n}.")
         return least, min(most, n)
 
-    def _stages(self, data: Data, rng: RandomState) -> list[Data]:
+    def _stages(self, data: Data, limits: tuple[int, int], rng: RandomState) -> list[Stage]:
         """Growing samples, which bring centres and prices close before all rows are used."""
-        size = max(SAMPLE_ROWS, SAMPLE_ROWS_PER_CLUSTER * int(self.n_clusters))
+        n, size = data.n_samples, max(SAMPLE_ROWS, SAMPLE_ROWS_PER_CLUSTER * int(self.n_clusters))
         stages = []
         # A sample could miss the few rows that have weight.
-        while 2 * size < data.n_samples and data.weighted_rows() is None:
-            stages.append(data.subset(sorted_sample(data.n_samples, size, rng)))
+        while 2 * size < n and data.weighted_rows() is None:
+            scaled = limits[0] * size // n, -(-limits[1] * size // n)
+            stages.append(Stage(data.sample(size, rng), scaled))
             size *= GROWTH
-        return [*stages, data]
+        return [*stages, Stage(data, limits)]
 
-    def _best_start(
-        self, rows: Data, limits: tuple[int, int], n: int, rng: RandomState, monitor: Monitor
-    ) -> tuple[Run, Floats]:
-        k = self.n_clusters
+    def _best_start(self, stage: Stage, rng: RandomState, monitor: Monitor) -> tuple[Run, Floats]:
+        rows, k = stage.rows, int(self.n_clusters)
         affordable = int(np.clip(STARTS_BUDGET / (rows.n_samples * rows.rows.row_cost * k), 1, 10))
         best = None
         for _ in range(count_starts(self.init, self.n_init, affordable, affordable)):
             start, prices = initial_centers(rows, k, self.init, rng), np.zeros(k + 1)
-            run = self._run(rows, limits, n, start, prices, monitor)
+            run = self._run(stage, start, prices, monitor)
             if best is None or run.cost < best[0].cost:
                 best = run, prices
             if monitor.stopped:
@@ -167,17 +172,7 @@ class BalancedKMeans(CenterEstimator):
         assert best is not None
         return best
 
-    def _run(
-        self,
-        rows: Data,
-        limits: tuple[int, int],
-        n: int,
-        start: Floats,
-        prices: Floats,
-        monitor: Monitor,
-    ) -> Run:
-        """Lloyd's algorithm on some of the n rows, with the limits scaled to match."""
-        scaled = limits[0] * rows.n_samples // n, -(-limits[1] * rows.n_samples // n)
+    def _run(self, stage: Stage, start: Floats, prices: Floats, monitor: Monitor) -> Run:
         monitor.phase("iterating", self.max_iter)
         costs = [np.inf]
 
@@ -187,8 +182,6 @@ class BalancedKMeans(CenterEstimator):
             stopped = bool(monitor) and monitor.observe(iteration, centers, engine)
             return stopped or costs[-2] - costs[-1] < self.tol * costs[-1]
 
-        engine, max_iter = (
-            LimitedEngine(rows, scaled, prices),
-            0 if monitor.stopped else self.max_iter,
-        )
-        return lloyd(engine, start, max_iter, self.tol * rows.survey().variance, is_done)
+        max_iter = 0 if monitor.stopped else int(self.max_iter)
+        threshold = self.tol * stage.rows.survey().variance
+        return lloyd(LimitedEngine(*stage, prices), start, max_iter, threshold, is_done)

@@ -118,7 +118,7 @@ class BisectingKMeans(CenterEstimator):
         )
 
     def _grow(self, data: Data, monitor: Monitor) -> tuple[list[Leaf], Floats, NDArray[np.int64]]:
-        n_splits, rng = self.n_clusters - 1, lasting_state(self.random_state)
+        n_splits, rng = int(self.n_clusters) - 1, lasting_state(self.random_state)
         split_centers = np.empty((n_splits, 2, data.n_features), data.dtype)
         children = np.empty((n_splits, 2), np.int64)
         leaves = [Leaf(np.arange(data.n_samples), data.take([0])[0], np.inf, None)]
@@ -165,7 +165,7 @@ class BisectingKMeans(CenterEstimator):
         for _ in range(self.n_init):
             engine.reset()
             start = initial_centers(part, 2, self.init, rng, engine.screen)
-            centers, _ = settled(engine, start, self.max_iter, threshold)
+            centers, _ = settled(engine, start, int(self.max_iter), threshold)
             sides = kernels.split_in_two(leaf.rows, engine.labels, engine.row_costs())
             if (total := sides[0][1] + sides[1][1]) < best_cost * CLEARLY_LOWER:
                 best_cost = total

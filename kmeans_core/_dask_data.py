@@ -16,57 +16,21 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from ._backend import kernels
+from ._dask_rows import as_row_blocks, with_sizes
 from ._data import Data
 from ._shard import Facts, Shard
-from ._validation import Floats, Indices, Table, as_weights, is_dask, weight_unit_for
+from ._validation import (
+    Floats,
+    Indices,
+    Table,
+    as_weights,
+    check_weights_form,
+    is_dask,
+    weight_unit_for,
+)
 
 # Answers are merged on the workers, this many at a time, until this few are left.
 FAN_IN = 32
-
-
-def as_row_blocks(X: Table) -> Any:
-    """A 2-D Dask array whose chunks have all the columns."""
-    X = X.to_dask_array() if hasattr(X, "to_dask_array") else X
-    if X.ndim != 2:
-        raise ValueError(f"Expected 2D array, got {X.ndim}D array instead.")
-    return (_with_sizes(X) if np.isnan(X.shape[1]) else X).rechunk({1: -1})
-
-
-def without_rows(X: Table) -> Table:
-    """An in-memory table with the columns of X, and one row of zeros."""
-    if hasattr(X, "columns"):
-        return type(X._meta)(np.zeros((1, len(X.columns))), columns=X.columns)
-    return np.zeros((1, as_row_blocks(X).shape[1]))
-
-
-def map_rows(
-    function: Callable[[Data, Floats], np.ndarray],
-    X: Table,
-    centers: Floats,
-    metric: str,
-    n_threads: int | None,
-) -> Any:
-    """A lazy array with `function` of each chunk of rows and the centres."""
-    X, centers = as_row_blocks(X), centers.copy()
-    empty = function(Data(np.zeros((1, X.shape[1]), X.dtype), None, metric), centers)[:0]
-
-    def apply(block: Table) -> np.ndarray:
-        if not block.shape[0]:
-            return empty
-        result = function(Data(block, None, metric, n_threads or 1), centers)
-        return result.astype(empty.dtype, copy=False)
-
-    return X.map_blocks(
-        apply,
-        chunks=(X.chunks[0], *empty.shape[1:]),
-        drop_axis=1 if empty.ndim == 1 else None,
-        meta=empty,
-        name=f"{function.__name__}-{uuid.uuid4().hex}",
-    )
-
-
-def _with_sizes(array: Any) -> Any:
-    return array.copy().compute_chunk_sizes() if np.isnan(array.shape).any() else array
 
 
 class DaskData(Data):
@@ -80,8 +44,9 @@ class DaskData(Data):
         n_threads: int | None,
         max_memory: float | None,
     ) -> None:
-        self.array = X = _with_sizes(as_row_blocks(X))
-        super().__init__(np.zeros((1, X.shape[1]), X.dtype), None, metric, 1)
+        self.array = X = with_sizes(as_row_blocks(X))
+        # By default Dask's own threads fill the cores.
+        super().__init__(np.zeros((1, X.shape[1]), X.dtype), None, metric, n_threads or 1)
         self.n_samples = int(X.shape[0])
         if not self.n_samples:
             raise ValueError(f"Found array with 0 sample(s) (shape={X.shape}).")
@@ -90,7 +55,6 @@ class DaskData(Data):
         blocks = zip(
             X.to_delayed().ravel(), weights, accumulate(sizes, initial=0), sizes, strict=False
         )
-        # Dask's own threads fill the cores.
         options = {"metric": metric, "n_threads": n_threads or 1, "max_memory": max_memory}
         self.sizes = [size for size in sizes if size]
         self.shards = [dask.delayed(Shard)(*block, options) for *block, size in blocks if size]
@@ -105,8 +69,8 @@ class DaskData(Data):
             sample_weight = da.from_array(
                 as_weights(sample_weight, self.n_samples), chunks, name=False
             )
-        weights = _with_sizes(sample_weight)
-        as_weights(np.broadcast_to(np.zeros((), weights.dtype), weights.shape), self.n_samples)
+        weights = with_sizes(sample_weight)
+        check_weights_form(weights, self.n_samples)
         weights = weights.astype(float).rechunk(chunks)
         extremes = weights.map_blocks(_extremes, chunks=(2,), dtype=float).compute()
         self.weight_unit = weight_unit_for(extremes[::2].min(), extremes[1::2].max())
@@ -156,6 +120,9 @@ class DaskData(Data):
     def take(self, rows: ArrayLike) -> Floats:
         found = self.ask(Shard.take, np.asarray(rows), merge=operator.or_)
         return np.array([found[row] for row in np.asarray(rows).tolist()], self.dtype)
+
+    def subset(self, rows: Indices, weighted: bool = True) -> Data:
+        raise NotImplementedError("The rows stay on the workers.")
 
     def cost(self, centers: Floats) -> float:
         return math.fsum(self.ask(Shard.cost_once, centers)) - self.idle_cost

@@ -12,7 +12,8 @@ import numpy as np
 from numpy.random import RandomState
 
 from ._backend import kernels
-from ._dask_data import DaskData, Question, map_rows
+from ._dask_data import DaskData, Question
+from ._dask_rows import map_rows
 from ._data import Data
 from ._engine import Engine, FarRow
 from ._random import too_few_weighted
@@ -37,7 +38,8 @@ class DaskEngine(Engine):
 
     @staticmethod
     def label_once(data: Any, centers: Floats) -> tuple[Labels, float]:
-        return map_rows(nearest, data.array, centers, data.metric, None), data.cost(centers)
+        labels = map_rows(nearest, data.array, centers, data.metric, data.n_threads)
+        return labels, data.cost(centers)
 
     def reset(self) -> None:
         self._run, self._table = uuid.uuid4().hex, None
@@ -70,9 +72,10 @@ class DaskEngine(Engine):
         self, n_clusters: int, init: Init, rng: RandomState, on_seed: Callable[[], object] | None
     ) -> Floats:
         data = self.data
+        if callable(init):
+            init = np.asarray(init(data.array, n_clusters, random_state=rng))
         if not isinstance(init, str):
-            given = init(data.array, n_clusters, random_state=rng) if callable(init) else init
-            return checked_start(data, n_clusters, np.asarray(given) if callable(init) else given)
+            return checked_start(data, n_clusters, init)
         candidates = np.empty((0, data.n_features), data.dtype)
         if init == "random":
             if data.n_weighted() < n_clusters:

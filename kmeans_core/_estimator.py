@@ -42,6 +42,9 @@ class CenterEstimator(
         check_parameters(type(self).__name__, vars(self), self._rules)
         if not hasattr(X, "columns"):
             return {}
+        given, names = list(getattr(getattr(self, "init", None), "columns", ())), list(X.columns)
+        if given != names and set(given) == set(names):
+            raise ValueError("init has the columns of X in another order.")
         described = BaseEstimator()
         validate_data(described, _header(X), skip_check_array=True, ensure_2d=False)
         return vars(described)
@@ -67,7 +70,7 @@ class CenterEstimator(
             options = {name: getattr(self, name) for name in ("n_threads", "max_memory", "metric")}
             check_parameters(type(self).__name__, options)
         if type(X) is not np.ndarray or "feature_names_in_" in vars(self):
-            validate_data(self, X, reset=False, skip_check_array=True, ensure_2d=False)
+            validate_data(self, _header(X), reset=False, skip_check_array=True, ensure_2d=False)
         data = Data(X, sample_weight, self.metric, self.n_threads, self.max_memory)
         if data.n_features != centers.shape[1]:
             raise ValueError(
@@ -103,7 +106,7 @@ class CenterEstimator(
         return distances_to(*self._new_data(X))
 
     def _lazily(self, function: Callable[[Data, Floats], np.ndarray], X: Table) -> Any:
-        from ._dask_data import map_rows
+        from ._dask_rows import map_rows
 
         centers = self._new_data(_header(X))[1]
         return map_rows(function, X, centers, self.metric, self.n_threads)
@@ -166,6 +169,6 @@ def _header(X: Table) -> Table:
     """X, or for Dask input a table in memory that has its columns."""
     if not is_dask(X):
         return X
-    from ._dask_data import without_rows
+    from ._dask_rows import without_rows
 
     return without_rows(X)

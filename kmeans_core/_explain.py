@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from datetime import UTC, datetime
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -14,7 +16,7 @@ from ._columns import Columns
 from ._estimator import CenterEstimator
 from ._functions import update
 from ._parameters import check_parameters
-from ._validation import Floats, Indices, Labels, Table
+from ._validation import Floats, Indices, Labels, Table, in_memory
 
 DISTANCES_AT_ONCE = 1 << 21
 MISSING = {"None", "nan", "<NA>", "NaT"}
@@ -22,12 +24,13 @@ MISSING = {"None", "nan", "<NA>", "NaT"}
 
 def final_step(model: Any, X: Table) -> tuple[CenterEstimator, Table]:
     """The clusterer at the end of a model or Pipeline, and X as that clusterer sees it."""
+    X = in_memory(X)
     while isinstance(model, Pipeline):
         X, model = model[:-1].transform(X) if len(model) > 1 else X, model[-1]
     if not isinstance(model, CenterEstimator):
         raise TypeError(
             "model must be a kmeans_core estimator or a Pipeline that ends in one. "
-            f"Got {type(model).__name__}."
+            f"Got {type(model).__module__}.{type(model).__name__}."
         )
     return model, X
 
@@ -47,6 +50,9 @@ def labels_of(model: CenterEstimator, X: Table, sample_weight: ArrayLike | None 
 def describe(model: Any, X: Table, sample_weight: ArrayLike | None = None) -> Columns:
     """A table with a row for each cluster of a fitted model, or of a Pipeline that ends in one.
 
+    A frame may have more columns than the model was fitted on. Rows go to their predicted
+    clusters; `BalancedKMeans` keeps its `labels_` if X and the weights are those of its fit.
+
     Returns
     -------
     table : dict of arrays, which prints as a table
@@ -55,7 +61,10 @@ def describe(model: Any, X: Table, sample_weight: ArrayLike | None = None) -> Co
         the cluster's centre in each column of X as given. That is the mean of its rows, leaving
         out missing values, or for text the most common value.
     """
-    clusterer, seen = final_step(model, X)
+    X = in_memory(X)
+    names = getattr(model, "feature_names_in_", None)
+    has_more = names is not None and set(names) < set(getattr(X, "columns", ()))
+    clusterer, seen = final_step(model, X[np.asarray(names).tolist()] if has_more else X)
     labels = labels_of(clusterer, seen, sample_weight)
     data, centers = clusterer._new_data(seen, sample_weight)
     k, weights = len(centers), np.ones(len(labels)) if data.weights is None else data.weights
@@ -95,18 +104,35 @@ def _typical_values(
 def _named_columns(X: Table) -> Iterator[tuple[str, np.ndarray]]:
     if hasattr(X, "columns"):
         cells: Any = getattr(X, "iloc", X)
-        columns = [(str(name), cells[:, j]) for j, name in enumerate(X.columns)]
-    else:
-        array = X if isinstance(X, np.ndarray) else np.array(X, dtype=object)
-        # A list of documents has no columns.
-        columns = [
-            (f"x{j}", c) for j, c in enumerate(np.asarray(array).T if array.ndim == 2 else ())
-        ]
-    for name, values in columns:
-        column = np.asarray(values)
-        if column.dtype == object and all(isinstance(v, (int, float, np.number)) for v in column):
-            column = column.astype(float)
-        yield name, column
+        for j, name in enumerate(X.columns):
+            column = cells[:, j]
+            is_category = str(column.dtype).lower().startswith(("categor", "enum"))
+            yield str(name), np.array(column.to_list(), object) if is_category else _typed(column)
+        return
+    array = np.array(X, dtype=object) if isinstance(X, (list, tuple)) else np.asarray(X)
+    if array.ndim == 2:  # a list of documents has no columns
+        yield from ((f"x{j}", _typed(column)) for j, column in enumerate(array.T))
+
+
+def _typed(values: Any) -> np.ndarray:
+    """A column as numbers or as dates, if all the objects in it are such."""
+    column = np.asarray(values)
+    if column.dtype != object:
+        return column
+    present = [value if _is_present(value) else None for value in column]
+    if all(isinstance(value, Number | np.bool_ | None) for value in present):
+        return np.array(present, float)
+    if all(isinstance(value, datetime | None) for value in present):
+        return np.array([_in_utc(value) for value in present], "datetime64[us]")
+    return column
+
+
+def _in_utc(time: Any) -> Any:
+    return time.astimezone(UTC).replace(tzinfo=None) if time and time.tzinfo else time
+
+
+def _is_present(value: Any) -> bool:
+    return isinstance(value, str) or str(value) not in MISSING
 
 
 def _means(values: Floats, labels: Labels, weights: Floats, k: int) -> Floats:
@@ -119,7 +145,7 @@ def _means(values: Floats, labels: Labels, weights: Floats, k: int) -> Floats:
 def _commonest(values: np.ndarray, labels: Labels, weights: Floats, k: int) -> np.ndarray:
     counts: list[dict[str, float]] = [defaultdict(float) for _ in range(k)]
     for value, label, weight in zip(values, labels.tolist(), weights.tolist(), strict=True):
-        if isinstance(value, str) or str(value) not in MISSING:
+        if _is_present(value):
             counts[label][str(value)] += weight
     return np.array([max(count, key=count.__getitem__, default="") for count in counts])
 
@@ -128,12 +154,13 @@ def representatives(model: Any, X: Table, n: int = 5) -> Indices:
     """The positions in X of the `n` rows nearest each centre, nearest first.
 
     `model` is a fitted model or a Pipeline that ends in one. The result has a row for each
-    cluster, and fewer than `n` columns only if X has fewer rows.
+    cluster, and fewer than `n` columns only if X has fewer rows. The rows nearest the centre of a
+    very small cluster can include members of others.
     """
     check_parameters("representatives", {"n": n})
     clusterer, seen = final_step(model, X)
     data, centers = clusterer._new_data(seen)
-    table, k, n = data.prepared(centers), len(centers), min(n, data.n_samples)
+    table, k, n = data.prepared(centers), len(centers), min(int(n), data.n_samples)
     rows, distances = np.zeros((k, n), np.intp), np.full((k, n), np.inf)
     step = max(1, DISTANCES_AT_ONCE // k)
     for first in range(0, data.n_samples, step):

@@ -42,6 +42,8 @@ class Settings(NamedTuple):
 
 def fit(X: Table, sample_weight: ArrayLike | None, settings: Settings) -> Run:
     """The best run, with its cost as the inertia that users see."""
+    # Arithmetic on NumPy's small integers would overflow.
+    settings = Settings._make([int(v) if isinstance(v, np.integer) else v for v in settings])
     options = sample_weight, settings.metric, settings.n_threads, settings.max_memory
     if not is_dask(X):
         return _fit(Data(X, *options), settings, Engine)

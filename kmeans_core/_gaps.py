@@ -59,14 +59,21 @@ def _slice_counts(data: Data, centers: Floats) -> list[tuple[int, int]]:
             distances_to(rows, centers) for rows in (data, Data(centers, None, data.metric))
         )
     )
-    labels, counts = squares.argmin(axis=1), []
+    labels, tubes, spans = squares.argmin(axis=1), [], []
     # SciPy reads a very small length as no edge.
     for a, b in zip(*minimum_spanning_tree(between / (between.max() or 1)).nonzero(), strict=True):
-        along = 0.5 + (squares[:, a] - squares[:, b]) / (2 * between[a, b])
-        across = squares[:, a] - along**2 * between[a, b]
-        members = np.sort(across[(labels == a) | (labels == b)])
-        if len(members):
-            inside = along[across <= members[int(TUBE_SHARE * len(members))] + 1e-9 * between[a, b]]
-            first, middle, last = (int(np.sum(abs(inside - t) < SLICE)) for t in (0, 0.5, 1))
-            counts.append((min(first, last), middle))
-    return counts
+        along = (squares[:, a] - squares[:, b]) / (2 * between[a, b])  # the centres are at -+0.5
+        across = squares[:, a] - (along + 0.5) ** 2 * between[a, b]
+        in_a, in_b = labels == a, labels == b
+        if in_a.any() and in_b.any():
+            members = np.sort(across[in_a | in_b])
+            radius = members[int(TUBE_SHARE * len(members))] + 1e-9 * between[a, b]
+            tubes.append(along[across <= radius])
+            spans.append(along[in_b].mean() - along[in_a].mean())
+    # With many columns, rows that the centres have not seen fall short of them.
+    span = min(sum(spans) / max(len(spans), 1), 1)
+    counts = [
+        [np.count_nonzero(abs(tube - span * place) < span * SLICE) for place in (-0.5, 0, 0.5)]
+        for tube in tubes
+    ]
+    return [(int(min(first, last)), int(middle)) for first, middle, last in counts]

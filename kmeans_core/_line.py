@@ -54,7 +54,7 @@ def kmeans_1d(
     if data.n_features != 1:
         raise ValueError(f"x must be a vector or one column, but has {data.n_features} columns.")
     data.require_rows(n_clusters)
-    centers = optimal_centers(data, n_clusters)
+    centers = optimal_centers(data, int(n_clusters))
     labels, cost = nearest_with_cost(data, centers)
     centers = centers.ravel()
     if (n_used := len(np.unique(centers))) < n_clusters:

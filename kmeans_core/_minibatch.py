@@ -1,7 +1,6 @@
 """The MiniBatchKMeans estimator."""
 
 import warnings
-from copy import copy
 from typing import Any, Self
 
 import numpy as np
@@ -9,7 +8,6 @@ from numpy.random import RandomState
 from numpy.typing import ArrayLike
 
 from ._data import Data
-from ._engine import farthest_rows
 from ._estimator import CenterEstimator
 from ._monitor import Callback, Monitor
 from ._parameters import check_parameters, is_integer
@@ -17,7 +15,7 @@ from ._random import RowPicker, Seed, lasting_state
 from ._screens import nearest, nearest_with_cost
 from ._seeding import Init, count_starts, initial_centers
 from ._stream import Patience, Stream
-from ._validation import Floats, Labels, Table, refuse_many_rows
+from ._validation import Floats, Table, refuse_many_rows
 
 
 class MiniBatchKMeans(CenterEstimator):
@@ -114,7 +112,7 @@ class MiniBatchKMeans(CenterEstimator):
             n_steps, mean_cost = self._run_steps(stream, rows, rng, monitor)
         cost = mean_cost * rows.total_weight()
         if self.compute_labels or n_steps * batch_size >= n or not stream.has_won.all():
-            labels, exact_cost = _fill_unused(stream, data)
+            labels, exact_cost = stream.fill_unused(data)
             if self.compute_labels:
                 fitted["labels_"], cost = labels, exact_cost
         return self._adopt(
@@ -128,7 +126,7 @@ class MiniBatchKMeans(CenterEstimator):
         )
 
     def _sample_size(self, n_samples: int) -> int:
-        size = self.init_size or 3 * min(self.batch_size, n_samples)
+        size = int(self.init_size or 3 * min(int(self.batch_size), n_samples))
         if size < self.n_clusters:
             if self.init_size is not None:
                 warnings.warn(
@@ -137,13 +135,13 @@ class MiniBatchKMeans(CenterEstimator):
                     RuntimeWarning,
                     stacklevel=4,
                 )
-            size = 3 * self.n_clusters
+            size = 3 * int(self.n_clusters)
         return min(size, n_samples)
 
     def _seed(self, rows: Data, size: int, rng: RandomState) -> Floats:
         if size < rows.n_samples:
             rows = rows.subset(rng.randint(0, rows.n_samples, size))
-        return initial_centers(rows, self.n_clusters, self.init, rng, centered=False)
+        return initial_centers(rows, int(self.n_clusters), self.init, rng, centered=False)
 
     def _best_start(self, rows: Data, rng: RandomState) -> Floats:
         size = self._sample_size(rows.n_samples)
@@ -206,10 +204,8 @@ class MiniBatchKMeans(CenterEstimator):
             rng = self._resumed_draws(fitted["_draws_"])
             stream.reassign(starved, rows, rng)
             fitted["_draws_"] = self._paused_draws(rng)
-        centers, n_steps = (
-            stream.centers(centers.dtype, data.cosine),
-            getattr(self, "n_steps_", 0) + 1,
-        )
+        centers = stream.finite_centers(centers.dtype, data.cosine)
+        n_steps = getattr(self, "n_steps_", 0) + 1
         if self.compute_labels:
             labels, new_cost = nearest_with_cost(data, centers)
             fitted.update(labels_=labels, inertia_=data.reported(new_cost))
@@ -224,13 +220,9 @@ class MiniBatchKMeans(CenterEstimator):
         return self
 
     def _resumed_stream(self, centers: Floats, n_rows: int) -> Stream:
-        """A copy of the stream so far, which follows the centres if a user has replaced them."""
         if not hasattr(self, "_stream_") or self._stream_["means"].shape != centers.shape:
             return Stream.starting_at(centers, min(int(self.batch_size), n_rows))
-        stream = Stream(**{name: copy(value) for name, value in self._stream_.items()})
-        edited = stream.centers(centers.dtype, self.metric == "cosine") != centers
-        np.copyto(stream.means, centers, where=edited)
-        return stream
+        return Stream.resumed(self._stream_, centers, self.metric == "cosine")
 
     def _resumed_draws(self, paused: list[Any] | None) -> RandomState:
         rng = lasting_state(self.random_state)
@@ -248,25 +240,3 @@ class MiniBatchKMeans(CenterEstimator):
             stream = Stream(**self._stream_)
             if not len(stream.means) == len(stream.counts) == len(stream.has_won):
                 raise ValueError("the counts do not match the centres")
-
-
-def _fill_unused(stream: Stream, data: Data) -> tuple[Labels, float]:
-    """Label all rows, first moving centres without any to the farthest rows."""
-    k, previous_cost = len(stream.means), np.inf
-    while True:
-        centers = stream.centers(data.dtype, data.cosine)
-        labels, cost = nearest_with_cost(data, centers)
-        # A sample of the rows usually shows every cluster in use.
-        for part in (slice(None, None, 1 + len(labels) // (64 * k)), slice(None)):
-            sizes = np.bincount(
-                labels[part], None if data.weights is None else data.weights[part], k
-            )
-            if sizes.all():
-                return labels, cost
-        unused = np.flatnonzero(sizes == 0)
-        rows = [far[1] for far in farthest_rows(data, data.prepared(centers), labels, len(unused))]
-        if not rows or cost >= previous_cost:
-            return labels, cost
-        unused, previous_cost = unused[: len(rows)], cost
-        stream.means[unused], stream.counts[unused] = data.rows.dense(rows), 1
-        stream.has_won[unused] = True

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ._validation import READABLE_DTYPES, Indices, as_matrix
+from ._validation import READABLE_DTYPES, Indices, as_matrix, is_dask
 
 PAGE_BYTES = 4 << 20
 SMALL_COPY_BYTES = 64 << 20
@@ -16,7 +16,7 @@ def is_paged(X: Any) -> bool:
     if isinstance(X, np.ndarray):
         in_pieces = isinstance(X, np.memmap) and X.dtype not in READABLE_DTYPES
     else:
-        in_pieces = hasattr(X, "__getitem__") and not hasattr(X, "nnz")
+        in_pieces = hasattr(X, "__getitem__") and not hasattr(X, "nnz") and not is_dask(X)
     if not in_pieces or not isinstance(getattr(X, "dtype", None), np.dtype):
         return False
     shape = getattr(X, "shape", None) or ()
@@ -24,7 +24,7 @@ def is_paged(X: Any) -> bool:
 
 
 class Pages:
-    """Pages follow the file's own chunks. Those read twice are kept, up to `memory` bytes."""
+    """Pages follow the file's own chunks. Those read twice are kept, in half of `memory`."""
 
     def __init__(self, source: Any, memory: int, n_threads: int) -> None:
         self._source, self._room, self._n_recent = source, memory // 2, n_threads + 1
@@ -32,7 +32,7 @@ class Pages:
         self.dtype = as_matrix(np.zeros((1, 1), source.dtype)).dtype
         self.row_bytes = self.shape[1] * self.dtype.itemsize
         chunk = (getattr(source, "chunks", None) or (1,))[0]
-        chunk = chunk if isinstance(chunk, int) else 1
+        chunk = chunk if isinstance(chunk, int) else 1  # xarray lists every size
         wanted = max(PAGE_BYTES // self.row_bytes, chunk)
         allowed = max(memory // (2 * self._n_recent), PAGE_BYTES // 16) // self.row_bytes
         size = max(min(wanted, allowed), 1)

@@ -36,6 +36,7 @@ def _optional(rule: Rule) -> Rule:
 
 
 _COUNT: Rule = lambda v: is_integer(v) and v >= 1, "an integer of at least 1"
+_SIZE: Rule = lambda v: is_integer(v) and v >= 0, "an integer of at least 0"
 _LEVEL: Rule = lambda v: isinstance(v, (int, np.integer, np.bool_)) and v >= 0, "a bool or a count"
 _FLAG: Rule = lambda v: isinstance(v, (bool, np.bool_)), "True or False"
 _AMOUNT: Rule = lambda v: _is_real(v) and 0 <= v < math.inf, "a finite number of at least 0"
@@ -65,7 +66,7 @@ RULES: dict[str, Rule] = {
         lambda v: v is None or (_is_real(v) and 1 <= v < math.inf),
         "None or a number of bytes",
     ),
-    "max_no_improvement": _optional(_LEVEL),
+    "max_no_improvement": _optional(_SIZE),
     "max_samples": _optional(_either(_COUNT, _FRACTION)),
     "metric": _one_of("euclidean", "cosine"),
     "n": _COUNT,
@@ -84,7 +85,7 @@ RULES: dict[str, Rule] = {
     "return_n_iter": _FLAG,
     "sample_size": _optional(_COUNT),
     "size_max": _optional(_COUNT),
-    "size_min": _optional(_LEVEL),
+    "size_min": _optional(_SIZE),
     "tol": _AMOUNT,
     "top": _optional(_COUNT),
     "verbose": _LEVEL,

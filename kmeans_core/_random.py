@@ -70,6 +70,8 @@ def distinct_rows(n_samples: int, weights: Floats | None, count: int, rng: Rando
         if np.count_nonzero(weights) < count:
             raise too_few_weighted(count)
         return rng.choice(n_samples, count, replace=False, p=weights / weights.sum())
+    if n_samples < count:
+        raise too_few_weighted(count)
     # The same draws as `choice` makes, without its passes over all rows.
     chosen: dict[int, None] = {}
     while len(chosen) < count:

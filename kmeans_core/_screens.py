@@ -8,6 +8,8 @@ from ._validation import Floats, Labels
 
 # Below this many (row, centre, column) steps a pass is shorter than a screen's set-up.
 SMALL_PASS = 6_000
+# Past this, copying the centres takes longer than the rest of a call on one row.
+MANY_CENTER_VALUES = 20_000
 # Past a float32 copy of this size, only rows of up to LEAN_LANE_FEATURES columns may have one.
 SPARE_BYTES = 8 << 20
 LEAN_LANE_FEATURES = 12
@@ -54,7 +56,26 @@ def seeding_screen(data: Data, n_clusters: int, own: "kernels.Screen | None") ->
 
 def nearest(data: Data, centers: Floats, residuals: "kernels.Residuals | None" = None) -> Labels:
     """Each row's nearest centre, from one pass that keeps nothing."""
+    if data.n_samples == 1 and centers.size > MANY_CENTER_VALUES and residuals is None:
+        label = _nearest_to_one_row(data, centers)
+        if label is not None:
+            return label
     return choose_screen(data, len(centers), False).assign(data.prepared(centers), residuals)
+
+
+def _nearest_to_one_row(data: Data, centers: Floats) -> Labels | None:
+    """Distances are symmetric, so the centres can be read in place, as if they were the rows.
+
+    None leaves other input, and centres that deserve an error, to the usual path.
+    """
+    if data.sparse or data.cosine or centers.dtype != np.float32 or not centers.flags.aligned:
+        return None
+    rows = kernels.DenseRows(centers, None, None, False, data.n_threads)
+    rows.trusted = True
+    point, zeros = kernels.Centers(data.rows.dense([0]), rows), np.zeros(len(centers), np.int32)
+    distances = kernels.Residuals(rows, True).measure(point, zeros).distances
+    usable = distances[distances.argmax()] < np.inf
+    return np.array([distances.argmin()], np.int32) if usable else None
 
 
 def nearest_with_cost(data: Data, centers: Floats) -> tuple[Labels, float]:

@@ -42,7 +42,11 @@ def plusplus_rows(
     if len(rows) < n_clusters:
         # Distinct points have run out. Other rows come first, and repeats only after those.
         weighted = data.weighted_rows()
-        others = np.arange(n_clusters) if weighted is None else weighted[:n_clusters]
+        others = (
+            np.arange(min(n_clusters, data.n_samples))
+            if weighted is None
+            else weighted[:n_clusters]
+        )
         return np.resize(list(dict.fromkeys(rows + others.tolist())), n_clusters).astype(np.intp)
     return np.array(rows, np.intp)
 

@@ -114,11 +114,8 @@ class Shard:
         if self._engine is None:
             self._engine = Engine(self._data, len(state.centers), state.resident)
         if self._task != state.run:
-            self._task, self._nearest, self._data.grid = (
-                state.run,
-                None,
-                (state.bits, state.n_terms),
-            )
+            self._task, self._nearest = state.run, None
+            self._data.grid = state.bits, state.n_terms
             self._engine.reset()
         self._engine.assign(state.centers)
         return self._engine

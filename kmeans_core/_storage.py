@@ -41,6 +41,8 @@ def write_model(model: "CenterEstimator", path: str | os.PathLike[str]) -> None:
         "fitted": _encode(fitted, arrays),
     }
     target = Path(path)
+    if not target.parent.is_dir():
+        raise FileNotFoundError(f"Cannot save to {target}: there is no folder {target.parent}.")
     partial = target.with_name(f".{uuid.uuid4().hex}.partial")
     try:
         with partial.open("xb") as file:

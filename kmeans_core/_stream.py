@@ -1,6 +1,8 @@
 """The state of mini-batch k-means, and its step (Sculley, "Web-scale k-means clustering", 2010)."""
 
+from copy import copy
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.random import RandomState
@@ -8,6 +10,8 @@ from numpy.typing import NDArray
 
 from ._backend import kernels
 from ._data import Data
+from ._engine import farthest_rows
+from ._screens import nearest_with_cost
 from ._seeding import unit_rows
 from ._validation import Floats, Indices, Labels
 
@@ -30,15 +34,37 @@ class Stream:
         k = len(centers)
         return cls(centers.astype(np.float64), np.zeros(k), np.zeros(k, bool), batch_size)
 
+    @classmethod
+    def resumed(cls, state: dict[str, Any], centers: Floats, cosine: bool) -> "Stream":
+        """A copy of a stream so far, which follows the centres if a user has replaced them."""
+        stream = cls(**{name: copy(value) for name, value in state.items()})
+        np.copyto(stream.means, centers, where=stream.centers(centers.dtype, cosine) != centers)
+        return stream
+
+    def finite_centers(self, dtype: np.dtype, cosine: bool) -> Floats:
+        """A batch may have a wider dtype than the model."""
+        with np.errstate(over="ignore"):
+            centers = self.centers(dtype, cosine)
+        if not (np.isfinite(centers).all() and self.counts.max() < np.inf):
+            raise ValueError(
+                f"This batch overflows the model's {dtype} centres or its counts. "
+                "Rescale X or sample_weight."
+            )
+        return centers
+
     def centers(self, dtype: np.dtype, cosine: bool) -> Floats:
         return (unit_rows(self.means) if cosine else self.means).astype(dtype)
 
     def step(self, batch: Data, centers: Floats, labels: Labels, weight_unit: float = 1) -> None:
         """Learn from rows of positive weight, labelled by the old `centers`."""
-        counts = self.counts if weight_unit == 1 else self.counts / weight_unit
-        kernels.RunningMeans().fold(batch.rows, labels, self.means, counts)
-        self.counts = counts if weight_unit == 1 else counts * weight_unit
-        if np.count_nonzero(self.has_won) < len(counts):
+        if weight_unit == 1:
+            kernels.RunningMeans().fold(batch.rows, labels, self.means, self.counts)
+        else:
+            with np.errstate(over="ignore"):
+                counts = self.counts / weight_unit
+                kernels.RunningMeans().fold(batch.rows, labels, self.means, counts)
+                self.counts = counts * weight_unit
+        if np.count_nonzero(self.has_won) < len(centers):
             self.has_won[labels] = True
         if batch.cosine:
             cancelled = ~self.means.any(axis=1)
@@ -65,6 +91,25 @@ class Stream:
         self.means[starved] = batch.rows.dense(rng.permutation(batch.n_samples)[: len(starved)])
         self.counts[starved] = np.delete(self.counts, starved).min()
         self.has_won[starved] = False
+
+    def fill_unused(self, data: Data) -> tuple[Labels, float]:
+        """Label all rows, first moving centres without any to the farthest rows."""
+        k, previous_cost = len(self.means), np.inf
+        while True:
+            centers = self.centers(data.dtype, data.cosine)
+            labels, cost = nearest_with_cost(data, centers)
+            # A sample of the rows usually shows every cluster in use.
+            for part in (slice(None, None, 1 + len(labels) // (64 * k)), slice(None)):
+                weights = None if data.weights is None else data.weights[part]
+                if (sizes := np.bincount(labels[part], weights, k)).all():
+                    return labels, cost
+            unused = np.flatnonzero(sizes == 0)
+            far = farthest_rows(data, data.prepared(centers), labels, len(unused))
+            if not far or cost >= previous_cost:
+                return labels, cost
+            unused, previous_cost = unused[: len(far)], cost
+            self.means[unused] = data.rows.dense([row for _, row, _, _ in far])
+            self.counts[unused], self.has_won[unused] = 1, True
 
 
 class Patience:

@@ -1,6 +1,7 @@
 """Users' arrays turned into ones that the kernels can read, or refused with the cause."""
 
 import math
+import re
 import warnings
 from typing import Any
 
@@ -8,7 +9,6 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._backend import kernels
-from ._parameters import MAX_CLUSTERS
 
 # A dense array, a SciPy sparse matrix, a frame, or anything else that holds a table of numbers.
 Table = Any
@@ -17,7 +17,11 @@ Labels = NDArray[np.int32]
 Indices = NDArray[np.intp]
 
 READABLE_DTYPES = tuple(np.dtype(code) for code in ("f8", "f4", "f2", "u1"))
-MAX_FEATURES = 2**31 - 1
+MAX_FEATURES, MAX_NUMBERED_ROWS = 2**31 - 1, 2**31 - 2**10
+# The names that NumPy, pandas and polars give their dtypes.
+NUMBERS = re.compile("u?int|float|double|bool|decimal|sparse", re.IGNORECASE)
+TIMES = re.compile("date|time|duration", re.IGNORECASE)
+NOT_A_TIME = -(2.0**63)
 MIN_SPREAD = 1 / kernels.MAX_MAGNITUDE
 
 
@@ -26,18 +30,35 @@ def as_matrix(X: Table, name: str = "X") -> Table:
     if type(X) is not np.ndarray:
         _refuse_masked(X, name)
     if not (isinstance(X, np.ndarray) and X.ndim == 2 and X.size and X.dtype.kind in "fiub"):
-        from sklearn.utils import check_array
-
-        X = check_array(
-            X,
-            accept_sparse="csr",
-            dtype=[*READABLE_DTYPES, np.dtype(bool)],
-            ensure_all_finite=False,
-            input_name=name,
-        )
+        X = _converted(X, name)
     if X.shape[1] > MAX_FEATURES:
         raise ValueError(f"{name} has {X.shape[1]} columns; the limit is {MAX_FEATURES}.")
     return _readable(np.asarray(X)) if isinstance(X, np.ndarray) else _canonical(X)
+
+
+def _converted(X: Table, name: str) -> Table:
+    from sklearn.utils import check_array
+
+    X = in_memory(X)
+    dtypes = getattr(X, "dtypes", ()) if hasattr(X, "columns") else [getattr(X, "dtype", "")]
+    options = {"accept_sparse": "csr", "ensure_all_finite": False, "input_name": name}
+    try:
+        values = check_array(X, dtype=[*READABLE_DTYPES, np.dtype(bool)], **options)
+    except (TypeError, ValueError) as error:
+        for column, dtype in zip(getattr(X, "columns", ()), dtypes, strict=False):
+            if not NUMBERS.match(str(dtype)):
+                raise ValueError(
+                    f"Column {column!r} of {name} has dtype {dtype}. Turn it into numbers or "
+                    f"drop it. ({error})"
+                ) from error
+        raise
+    if any(TIMES.match(str(dtype)) for dtype in dtypes) and (values == NOT_A_TIME).any():
+        raise ValueError(f"Input {name} contains NaT. Fill in or drop the missing values.")
+    return values
+
+
+def in_memory(X: Table) -> Table:
+    return X.compute() if is_dask(X) else X
 
 
 def is_dask(X: Table) -> bool:
@@ -75,13 +96,17 @@ def as_weights(sample_weight: ArrayLike, n_samples: int) -> Floats:
     """Packed float64 weights, whose values `weight_unit_for` checks."""
     _refuse_masked(sample_weight, "sample_weight")
     weights = np.asarray(sample_weight)
-    if weights.dtype.kind == "c":
-        raise ValueError("Complex data not supported in sample_weight.")
     if weights.ndim == 0:
         weights = np.full(n_samples, weights)
+    check_weights_form(weights, n_samples)
+    return packed(weights, np.float64)
+
+
+def check_weights_form(weights: Any, n_samples: int) -> None:
+    if weights.dtype.kind == "c":
+        raise ValueError("Complex data not supported in sample_weight.")
     if weights.shape != (n_samples,):
         raise ValueError(f"sample_weight has shape {weights.shape}, expected ({n_samples},).")
-    return packed(weights, np.float64)
 
 
 def weight_unit_for(least: float, most: float) -> float:
@@ -129,8 +154,10 @@ def result_dtype(values: Table) -> np.dtype:
 
 def refuse_many_rows(n_rows: int, owner: str) -> None:
     """For the kernels that number rows in 32 bits."""
-    if n_rows > MAX_CLUSTERS:
-        raise ValueError(f"{owner} takes at most {MAX_CLUSTERS} rows at once, but got {n_rows}.")
+    if n_rows > MAX_NUMBERED_ROWS:
+        raise ValueError(
+            f"{owner} takes at most {MAX_NUMBERED_ROWS} rows at once, but got {n_rows}."
+        )
 
 
 def too_small(name: str) -> ValueError:

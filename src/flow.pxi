@@ -142,7 +142,7 @@ cdef class Flow:
         self.set_quotas()
         before = self.price_array[:k].copy()
         while self.find_source() >= 0:
-            run_tasks(<Task>Flow.mend, self, 1, 0, 1)
+            self.rows.run(<Task>Flow.mend, self, 1, 0)
             if self.out_of_memory:
                 raise MemoryError
         self.horizon = HORIZON_STEPS * np.ptp(self.price_array[:k] - before) or self.horizon

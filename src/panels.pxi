@@ -17,6 +17,7 @@ cdef enum:
     PASSING_GROUP_PRODUCTS = 4096
     MAX_PASSING_GROUPS = 64
     SPARE_BOUND_BYTES = 40 << 20
+    REACH_BYTES = 5  # a float and its epoch
 
 # Against one row's visit to one group in int16.
 cdef double SIFTING_GAIN = 0.4
@@ -29,7 +30,7 @@ cdef struct Gap:
 
 
 @cython.final
-cdef class PanelScreen(IntegerScreen):
+cdef class PanelScreen(TrialScreen):
     cdef Centers incoming
     cdef Index n_groups, group_size
     cdef bint sifting  # whether bytes still pay in this pass
@@ -72,7 +73,9 @@ cdef class PanelScreen(IntegerScreen):
     cdef int plan_groups(self, Centers centers) except -1:
         cdef Index n = self.rows.n_samples, d = self.rows.n_features, k = self.n_clusters, slot
         cdef Index width = LANES if k <= LANES else PANEL
-        cdef Index bytes_per_row = min(d + SPARE_BOUND_BYTES // n - 12, self.memory // n - 5)
+        # The copy takes two of the three bytes allowed for each value.
+        cdef Index bytes_per_row = min(
+            d + SPARE_BOUND_BYTES // n - <Index>sizeof(Quantized), self.memory // n - REACH_BYTES)
         cdef Index affordable = max(1, bytes_per_row // 4)
         cdef Index n_chunks = ceil_div(n, self.span) if self.resident else self.rows.n_threads
         cdef Arena arena = self.run_arena
@@ -92,7 +95,7 @@ cdef class PanelScreen(IntegerScreen):
             self.history = <float *>arena.take_zeros(4 * k * N_EPOCHS * round_up(d, LANES))
             self.drift = <float *>arena.take_zeros(4 * k * N_EPOCHS)
         self.group_drift = <float *>arena.take(4 * self.n_groups * N_EPOCHS)
-        self.reach = arena.take_each(n_chunks, 5 * self.span)
+        self.reach = arena.take_each(n_chunks, REACH_BYTES * self.span)
         self.lower = arena.take_each(n_chunks, 4 * self.span * self.n_groups)
         self.chunks = arena.take_each(self.rows.n_threads, sizeof(Chunk))
         if self.byte_panels is not None:

@@ -90,3 +90,9 @@ def test_few_distinct_rows_end_the_table():
 def test_bad_input_is_named(X, ks, cause):
     with pytest.raises(ValueError, match=cause):
         choose_k(X, ks)
+
+
+def test_topics_of_short_documents():
+    words = 60 * (np.arange(200) % 3)[:, None] + rng(0).integers(80, size=(200, 12))
+    counts = sp.coo_array((np.ones(2400), (np.arange(200).repeat(12), words.ravel())))
+    assert choose_k(counts, metric="cosine", random_state=0).k == 3

@@ -12,7 +12,7 @@ from distributed import Client, LocalCluster
 from numpy.testing import assert_allclose, assert_array_equal
 from support import at_most, blobs, rng
 
-from kmeans_core import KMeans, k_means
+from kmeans_core import BisectingKMeans, KMeans, MiniBatchKMeans, describe, k_means
 
 X = rng(0).normal(size=(3000, 6)) + 1e6
 WEIGHTS = np.r_[np.zeros(700), rng(1).uniform(0, 1e9, 2300)]
@@ -30,7 +30,8 @@ def cluster():
 
 @pytest.fixture
 def client(cluster):
-    with Client(cluster) as client:
+    # The outer context takes the client's scheduler out of Dask's settings again.
+    with dask.config.set(scheduler=None), Client(cluster) as client:
         client.wait_for_workers(2, timeout=60)
         yield client
 
@@ -152,3 +153,14 @@ def test_a_killed_worker_costs_only_time(client, cluster):
     model = KMeans(**options, callback=kill_one).fit(lazy)
     assert len(killed) == 1
     assert_matches(model, KMeans(**options).fit(lazy))
+
+
+def test_calls_that_load_a_frame_still_check_its_names():
+    frame = pd.DataFrame(X, columns=list("abcdef"))
+    lazy, model = dd.from_pandas(frame, npartitions=3), BisectingKMeans(3).fit(frame)
+    assert describe(model, lazy)["size"].tolist() == np.bincount(model.labels_).tolist()
+    for call in (model.predict, MiniBatchKMeans(3).fit(frame).partial_fit):
+        with pytest.raises(ValueError, match="feature names"):
+            call(lazy[list("fedcba")])
+    with pytest.raises(ValueError, match="2D"):
+        KMeans(3).fit(lazy["a"])

@@ -29,7 +29,7 @@ def test_code_in_the_manual(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     code = "\n".join(BLOCK.findall(page.read_text("utf-8")))
     assert "assert" in code
-    exec(compile(code, str(page), "exec"), {})
+    exec(compile(code, f"the code in {page.name}", "exec"), {})
 
 
 @pytest.mark.parametrize("example", sorted(ROOT.glob("docs/examples/*.py")), ids=lambda p: p.stem)

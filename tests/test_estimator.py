@@ -65,6 +65,13 @@ def test_progress_and_callback_change_nothing(name, capsys):
     assert seen[-1][1].shape == (5, 4)
 
 
+def test_a_better_restart_may_split_a_cluster_of_the_best():
+    starts = iter([[[0.0], [0], [0]], [[-9.0], [0], [9]]])
+    X = np.array([[-9.0], [-9], [0], [0], [9], [9]])
+    model = KMeans(3, init=lambda *_, **__: next(starts), n_init=2, max_iter=1).fit(X)
+    assert model.inertia_ == 0
+
+
 def test_callback_sees_each_iteration_and_can_stop():
     seen = []
 

@@ -65,3 +65,18 @@ def test_steps_alternate_and_end_at_the_fit():
     assert_array_equal(steps[-1].centers, model.cluster_centers_)
     for step in steps:
         assert step.inertia == pytest.approx(np.square(IRIS - step.centers[step.labels]).sum())
+
+
+def test_describe_profiles_columns_that_the_model_never_saw():
+    X = pd.DataFrame(
+        {
+            "x": [0, 1, 2, 50],
+            "zip": pd.Categorical([10001, 94110, 94110, 10001]),
+            "member": pd.array([True, None, False, True], "boolean"),
+            "seen": pd.to_datetime(["2020-01-01", "2020-01-03", None, "2021-01-01"], utc=True),
+        }
+    )
+    table = describe(KMeans(2, order="size", random_state=0).fit(X[["x"]]), X)
+    assert table["zip"].tolist() == ["94110", "10001"]
+    assert table["member"].tolist() == [0.5, 1]
+    assert table["seen"][0] == np.datetime64("2020-01-02")

@@ -51,6 +51,7 @@ def test_files_give_the_bits_of_memory(store, dtype, d):
         assert_same_fit(model, expected)
         assert_array_equal(model.predict(source), expected.labels_)
         assert model.score(source) == -expected.inertia_
+    assert kmeans_core.describe(model, source)["size"].sum() == len(X)
     assert_array_equal(model.transform(source), expected.transform(X))
 
 

@@ -61,3 +61,12 @@ def test_array_init_is_cloned_and_untouched():
     model = kmeans_core.KMeans(3, init=init).fit(X)
     assert np.array_equal(init, X[:3])
     assert np.array_equal(clone(model).fit(X).labels_, y)
+
+
+def test_one_row_against_many_centres():
+    X = np.random.default_rng(0).integers(2, size=(900, 40)).astype("f4")  # with many ties
+    model = KMeans.from_centers(X[:800])
+    assert_array_equal([model.predict([row])[0] for row in X[750:]], model.predict(X[750:]))
+    model.cluster_centers_[5, 5] = np.nan
+    with pytest.raises(ValueError, match="centers contains NaN"):
+        model.predict(X[:1])

@@ -157,3 +157,33 @@ def test_sizes_past_a_limit_are_refused_at_once():
     ]:
         with pytest.raises(ValueError, match="21474"):
             call(X)
+
+
+@pytest.mark.filterwarnings("error")
+def test_small_numpy_integers_count_as_integers():
+    X = blobs(3000)[0]
+
+    def results(integer):
+        k, options = integer(127), {"max_iter": integer(127), "random_state": integer(1)}
+        batches = {"batch_size": integer(100), "init_size": integer(127)}
+        return [
+            kmeans_core.KMeans(k, refine=integer(2), max_samples=k, **options).fit(X).inertia_,
+            kmeans_core.MiniBatchKMeans(k, **batches, **options).fit(X).partial_fit(X).inertia_,
+            kmeans_core.BisectingKMeans(k, **options).fit(X).inertia_,
+            kmeans_core.BalancedKMeans(k, integer(9), n_init=integer(1), **options).fit(X).inertia_,
+            kmeans_core.kmeans_plusplus(X, k, n_local_trials=k, random_state=0)[1].tolist(),
+            kmeans_core.kmeans_1d(X[:, 0], k).inertia,
+        ]
+
+    assert results(np.int8) == results(int)
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_unusable_columns_are_named(frame):
+    dates = np.array(["2020-01-01", "NaT", "2021-01-01"], "datetime64[ms]")
+    with pytest.raises(ValueError, match="NaT"):
+        kmeans_core.KMeans(2).fit(frame({"when": dates}))
+    with pytest.raises(ValueError, match="Column 'who'"):
+        kmeans_core.KMeans(2).fit(frame({"x": [1, 2, 3], "who": ["a", "b", "c"]}))
+    with pytest.raises(ValueError, match="another order"):
+        kmeans_core.KMeans(1, init=frame({"y": [1], "x": [2]})).fit(frame({"x": [2], "y": [1]}))

@@ -1,6 +1,7 @@
 """Mini-batch fits and streams on inputs that trouble other libraries."""
 
 import numpy as np
+import pytest
 from sklearn import datasets
 from support import at_most, best_of_ten, blobs, means, misplaced, rng, sqdist
 
@@ -88,3 +89,25 @@ def test_partial_fit_accepts_small_later_batches():
     for row in X:
         model.partial_fit(row[None])
     at_most("share misplaced", misplaced(y, model.predict(X)), 0)
+
+
+@pytest.mark.parametrize("method", ["fit", "partial_fit"])
+def test_fewer_weighted_rows_than_clusters(method):
+    learn = getattr(MiniBatchKMeans(5, random_state=0), method)
+    assert learn(blobs()[0], sample_weight=np.arange(600) < 3).inertia_ == 0
+
+
+def test_a_ratio_above_one_counts_as_one():
+    fits = [
+        MiniBatchKMeans(3, reassignment_ratio=r, random_state=0).fit(blobs()[0]) for r in (1, 9)
+    ]
+    assert fits[0].inertia_ == fits[1].inertia_
+
+
+def test_a_batch_that_overflows_leaves_the_model():
+    X = blobs()[0]
+    model = MiniBatchKMeans(3, compute_labels=False, random_state=0).partial_fit(X.astype("f4"))
+    centers = model.partial_fit(X).cluster_centers_.copy()
+    with pytest.raises(ValueError, match="float32"):
+        model.partial_fit(X * 1e60)
+    assert (model.cluster_centers_ == centers).all()
