@@ -151,8 +151,9 @@ class BisectingKMeans(CenterEstimator):
     def _halves(self, data: Data, leaf: Leaf, split: int, rng: RandomState) -> list[Leaf]:
         if leaf.cost == 0 or len(leaf.rows) < 2:
             # Nothing can be told apart: every row ties, and so goes left.
+            center = data.take(leaf.rows)[0] if len(leaf.rows) == 1 else leaf.center
             return [
-                Leaf(rows, leaf.center, 0.0, (split, side))
+                Leaf(rows, center, 0.0, (split, side))
                 for side, rows in enumerate((leaf.rows, leaf.rows[:0]))
             ]
         if leaf.link:

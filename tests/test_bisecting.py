@@ -35,3 +35,13 @@ def test_a_heap_of_equal_rows_is_split_last(strategy):
     assert model.inertia_ == pytest.approx(
         np.square(X - model.cluster_centers_[model.labels_]).sum()
     )
+
+
+@pytest.mark.filterwarnings("ignore:Number of distinct")
+@pytest.mark.parametrize("seed", range(20))
+def test_inertia_describes_the_centres_after_short_splits(seed):
+    X = rng(seed).lognormal(0, 3, (8, 1))
+    model = BisectingKMeans(8, max_iter=1, random_state=seed).fit(X)
+    assert model.inertia_ == pytest.approx(
+        np.square(X - model.cluster_centers_[model.labels_]).sum()
+    )

@@ -102,11 +102,12 @@ def test_interrupt_is_prompt():
     delay = isolated(
         """
         X = rng(0).random((20_000, 16))
+        model = kmeans_core.KMeans(100, n_init=10_000, tol=0, random_state=0)
         signal.signal(signal.SIGALRM, signal.default_int_handler)
         start = time.monotonic()
         signal.setitimer(signal.ITIMER_REAL, 0.3)
         try:
-            kmeans_core.KMeans(100, n_init=10_000, tol=0, random_state=0).fit(X)
+            model.fit(X)
         except KeyboardInterrupt:
             out(time.monotonic() - start - 0.3)
     """,

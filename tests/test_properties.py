@@ -116,7 +116,8 @@ def test_refining_never_hurts(problem):
 def test_no_fit_beats_the_optimum_in_one_dimension(problem):
     X, k, weights = problem
     fitted = kmeans_core.k_means(X, k, sample_weight=weights, n_init=3, random_state=0)[2]
-    assert kmeans_core.kmeans_1d(X, k, weights).inertia <= fitted * (1 + 1e-9)
+    rounding = weighted(np.spacing(X[:, 0].astype(float)) ** 2, weights)  # of the centres
+    assert kmeans_core.kmeans_1d(X, k, weights).inertia <= fitted * (1 + 1e-9) + rounding
 
 
 @given(problems(widths=(1, 3, 9, 50)))
