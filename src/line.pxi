@@ -48,6 +48,8 @@ cdef inline Span span_between(const Moments *start, const Moments *stop) noexcep
     cdef double total = weight.high + weight.low
     cdef double mean = (first.high + first.low) / total if total > 0 else 0
     cdef double lost = fma(-mean, weight.high, first.high) + (first.low - mean * weight.low)
+    if stop == start + 1:
+        return Span(total, mean, 0)  # a lone outlier must not bring its rounding along
     return Span(total, mean, max(
         fma(-mean, first.high, second.high) + (second.low - mean * first.low) - mean * lost, 0.0))
 
