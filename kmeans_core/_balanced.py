@@ -122,7 +122,7 @@ class BalancedKMeans(CenterEstimator):
         if data.in_file:  # the flow reads rows in no order
             data = Data(data.matrix(), sample_weight, n_threads=self.n_threads)
         first, *later = self._stages(data, limits, rng)
-        with Monitor(self.callback, self.verbose, self.progress) as monitor:
+        with Monitor(data, self.callback, self.verbose, self.progress) as monitor:
             run, prices = self._best_start(first, rng, monitor)
             for stage in later:
                 run = self._run(stage, run.centers, prices, monitor)
@@ -183,5 +183,5 @@ class BalancedKMeans(CenterEstimator):
             return stopped or costs[-2] - costs[-1] < self.tol * costs[-1]
 
         max_iter = 0 if monitor.stopped else int(self.max_iter)
-        threshold = self.tol * stage.rows.survey().variance
+        threshold = self.tol * stage.rows.variance()
         return lloyd(LimitedEngine(*stage, prices), start, max_iter, threshold, is_done)

@@ -97,8 +97,9 @@ class BisectingKMeans(CenterEstimator):
         """Cluster the rows of X, which may be dense, sparse or a frame. `y` is ignored."""
         data, columns = self._training_data(X, sample_weight)
         data.require_rows(self.n_clusters)
+        data = data.narrowed(self.init)
         rows = data.weighted_part()
-        with Monitor(self.callback, self.verbose, self.progress) as monitor:
+        with Monitor(data, self.callback, self.verbose, self.progress) as monitor:
             leaves, split_centers, children = self._grow(rows, monitor)
         labels = np.empty(rows.n_samples, np.int32)
         for label, leaf in enumerate(leaves):
@@ -109,10 +110,10 @@ class BisectingKMeans(CenterEstimator):
         if n_used < len(leaves):
             warn_of_unused_clusters(n_used, len(leaves))
         return self._adopt(
-            cluster_centers_=np.array([leaf.center for leaf in leaves]),
+            cluster_centers_=data.widened(np.array([leaf.center for leaf in leaves])),
             labels_=labels if rows is data else _descend(data, split_centers, children),
             inertia_=data.reported(sum(leaf.cost for leaf in leaves)),
-            _split_centers_=split_centers,
+            _split_centers_=data.widened(split_centers),
             _split_children_=children,
             **columns,
         )
@@ -158,9 +159,9 @@ class BisectingKMeans(CenterEstimator):
             ]
         if leaf.link:
             part = data.surveyed_subset(leaf.rows)
-            variance = leaf.cost / (part.total_weight() * data.n_features)
+            variance = leaf.cost / (part.total_weight() * data.n_given_features)
         else:
-            part, variance = data, data.survey().variance
+            part, variance = data, data.variance()
         engine, threshold = Engine(part, 2), self.tol * variance
         best_cost = np.inf
         for _ in range(self.n_init):

@@ -1,6 +1,7 @@
 """Validated rows with their weights, metric and threads: what every algorithm is handed."""
 
 import math
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from ._validation import (
     Floats,
     Indices,
     Table,
+    as_centers,
     as_matrix,
     as_weights,
     packed,
@@ -26,6 +28,8 @@ from ._validation import (
 
 # Pages of a file get this fraction of the working memory.
 PAGES_DIVISOR = 3
+COPY_BYTES = 16 << 20
+FEW_COLUMNS = 4096
 
 
 class Data:
@@ -35,6 +39,7 @@ class Data:
     `memory` is what an engine may use, in bytes.
     """
 
+    columns: Indices | None = None  # of the caller's, if only some are kept
     weight_unit = 1.0
     idle_cost = 0.0  # of the rows that lost their weight for having no direction
 
@@ -50,7 +55,7 @@ class Data:
         # Indexing a memmap gives one that has no file.
         self.in_file = paged or (isinstance(X, np.memmap) and X.filename is not None)
         X = X if paged else as_matrix(X)
-        self.n_features: int = int(X.shape[1])
+        self.n_features = self.n_given_features = int(X.shape[1])
         self.metric, self.cosine = metric, metric == "cosine"
         self.sparse = not (paged or isinstance(X, np.ndarray))
         self.n_threads = thread_count(n_threads)
@@ -59,12 +64,7 @@ class Data:
             X = Pages(X, self.memory // PAGES_DIVISOR, self.n_threads)
             self.memory -= self.memory // PAGES_DIVISOR
         elif self.sparse:
-            self._csr = (
-                packed(X.data),
-                packed(X.indices),
-                packed(X.indptr, np.int64),
-                self.n_features,
-            )
+            self._csr = _buffers(X)
         self.X, self.dtype = X, result_dtype(X)
         self._select(None, None if sample_weight is None else self._scaled(sample_weight))
 
@@ -92,12 +92,54 @@ class Data:
         part.__dict__.update(self.__dict__, idle_cost=0.0)
         index = rows if self.index is None else self.index[rows]
         weights = self.weights[rows] if weighted and self.weights is not None else None
-        if isinstance(self.X, Pages) and self.X.can_copy(len(rows)):
+        if self._copies_out(len(rows)):
             part.X = self.X[index]
             part._select(None, weights)
         else:
             part._select(index, weights)
         return part
+
+    def _copies_out(self, n_rows: int) -> bool:
+        """Whether these rows are few, and so slow to pick out that it should be done only once."""
+        X = self.X
+        if isinstance(X, Pages):
+            return X.can_copy(n_rows)
+        strided = not self.sparse and X.strides[1] != X.itemsize
+        return strided and n_rows * self.n_features * X.itemsize <= COPY_BYTES
+
+    def narrowed(self, init: Any = "") -> "Data":
+        """The same rows without the sparse columns that neither they nor `init` use, if many.
+
+        Centres are dense, so that a million hashed columns would cost more than the rows do.
+        """
+        if not self.sparse or self.n_features < FEW_COLUMNS or callable(init):
+            return self
+        used = np.zeros(self.n_features, bool)
+        used[0] = used[self.X.indices] = True
+        if not isinstance(init, str):
+            start = as_centers(init, "init", False)
+            used |= start.any(axis=0) if start.shape[1] == len(used) else True
+        columns = np.flatnonzero(used)
+        if 2 * len(columns) > self.n_features:
+            return self
+        part = copy(self)
+        part.columns, part.n_features = columns, len(columns)
+        part.X = self.X[:, columns]
+        part._csr = _buffers(part.X)
+        part._select(self.index, self.weights)
+        return part
+
+    def widened(self, centers: Floats) -> Floats:
+        """Centres with all the caller's columns."""
+        if self.columns is None:
+            return centers
+        whole = np.zeros((*centers.shape[:-1], self.n_given_features), centers.dtype)
+        whole[..., self.columns] = centers
+        return whole
+
+    def variance(self) -> float:
+        """The mean over all the caller's columns."""
+        return self.survey().variance * (self.n_features / self.n_given_features)
 
     def surveyed_subset(self, rows: Indices) -> "Data":
         """A subset of rows that all have weight. It shares this survey, whose bits cover it."""
@@ -170,12 +212,12 @@ class Data:
         return self.rows.dense(rows).astype(self.dtype, copy=False)
 
     def prepared(self, centers: Floats) -> "kernels.Centers":
-        """Centres from outside, checked."""
+        """Centres from outside, checked. They must not change while the result is in use."""
         if centers.shape[1] != self.n_features:
             raise ValueError(
                 f"X has {self.n_features} features, but the centres have {centers.shape[1]}."
             )
-        table = kernels.Centers(centers, self.rows)
+        table = kernels.Centers(centers, self.rows, True)
         if not self.cosine and table.closer_than(MIN_SPREAD):
             raise too_small("the centres")
         return table
@@ -190,3 +232,7 @@ class Data:
     def require_rows(self, n_clusters: int) -> None:
         if self.n_samples < n_clusters:
             raise ValueError(f"n_samples={self.n_samples} should be >= n_clusters={n_clusters}.")
+
+
+def _buffers(X: Table) -> tuple[Any, ...]:
+    return packed(X.data), packed(X.indices), packed(X.indptr, np.int64), X.shape[1]

@@ -69,7 +69,9 @@ class CenterEstimator(
         if self.n_threads is not None or self.max_memory is not None or self.metric != "euclidean":
             options = {name: getattr(self, name) for name in ("n_threads", "max_memory", "metric")}
             check_parameters(type(self).__name__, options)
-        if type(X) is not np.ndarray or "feature_names_in_" in vars(self):
+        known = vars(self).get("feature_names_in_")
+        names = list(X.columns) if hasattr(X, "columns") else None
+        if names != (None if known is None else known.tolist()):
             validate_data(self, _header(X), reset=False, skip_check_array=True, ensure_2d=False)
         data = Data(X, sample_weight, self.metric, self.n_threads, self.max_memory)
         if data.n_features != centers.shape[1]:

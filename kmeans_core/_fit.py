@@ -46,7 +46,7 @@ def fit(X: Table, sample_weight: ArrayLike | None, settings: Settings) -> Run:
     settings = Settings._make([int(v) if isinstance(v, np.integer) else v for v in settings])
     options = sample_weight, settings.metric, settings.n_threads, settings.max_memory
     if not is_dask(X):
-        return _fit(Data(X, *options), settings, Engine)
+        return _fit(Data(X, *options).narrowed(settings.init), settings, Engine)
     from ._dask_data import DaskData
     from ._dask_engine import DaskEngine
 
@@ -70,7 +70,7 @@ def _fit(data: Data, settings: Settings, engine_type: type[Engine]) -> Run:
     )
     with (
         BorrowedState(seed) as rng,
-        Monitor(settings.callback, settings.verbose, settings.progress) as monitor,
+        Monitor(data, settings.callback, settings.verbose, settings.progress) as monitor,
     ):
         sample = _training_rows(data, settings, rng)
         run, n_used = _best_run(engine_type(sample, settings.n_clusters), settings, rng, monitor)
@@ -80,7 +80,7 @@ def _fit(data: Data, settings: Settings, engine_type: type[Engine]) -> Run:
         run = _renumbered(engine_type(data, settings.n_clusters, False), run, settings.order)
     if n_used < settings.n_clusters:
         warn_of_unused_clusters(n_used, settings.n_clusters, stacklevel=5)
-    return Run(run.centers, run.labels, data.reported(run.cost), run.n_iter)
+    return Run(data.widened(run.centers), run.labels, data.reported(run.cost), run.n_iter)
 
 
 def _training_rows(data: Data, settings: Settings, rng: RandomState) -> Data:
@@ -96,7 +96,7 @@ def _best_run(
 ) -> tuple[Run, int]:
     """The winning restart, and how many of its clusters have weight."""
     data, k = engine.data, settings.n_clusters
-    threshold = settings.tol * data.survey().variance
+    threshold = settings.tol * data.variance()
     observer, on_seed = (monitor.observe, monitor.advance) if monitor else (None, None)
     best: Run | None = None
     best_clusters: set[bytes] = set()

@@ -82,7 +82,7 @@ def kmeans_plusplus(
     if x_squared_norms is not None and np.shape(x_squared_norms)[:1] != (data.n_samples,):
         raise ValueError(f"The length of x_squared_norms should be n_samples={data.n_samples}.")
     with BorrowedState(random_state) as rng:
-        rows = plusplus_rows(data, int(n_clusters), rng, int(n_local_trials or 0))
+        rows = plusplus_rows(data.narrowed(), int(n_clusters), rng, int(n_local_trials or 0))
     return data.take(rows), rows
 
 

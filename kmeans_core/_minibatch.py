@@ -102,19 +102,21 @@ class MiniBatchKMeans(CenterEstimator):
         """Cluster the rows of X, which may be dense, sparse or a frame. `y` is ignored."""
         data, fitted = self._training_data(X, sample_weight)
         data.require_rows(self.n_clusters)
+        data = data.narrowed(self.init)
         if not self.compute_labels:
             data.survey()  # no other pass is sure to check every value
         rows, rng = data.weighted_part(), lasting_state(self.random_state)
         n, batch_size = rows.n_samples, min(int(self.batch_size), rows.n_samples)
         refuse_many_rows(batch_size, "A mini-batch")
         stream = Stream.starting_at(self._best_start(rows, rng), batch_size)
-        with Monitor(self.callback, self.verbose, self.progress) as monitor:
+        with Monitor(data, self.callback, self.verbose, self.progress) as monitor:
             n_steps, mean_cost = self._run_steps(stream, rows, rng, monitor)
         cost = mean_cost * rows.total_weight()
         if self.compute_labels or n_steps * batch_size >= n or not stream.has_won.all():
             labels, exact_cost = stream.fill_unused(data)
             if self.compute_labels:
                 fitted["labels_"], cost = labels, exact_cost
+        stream.means = data.widened(stream.means)
         return self._adopt(
             cluster_centers_=stream.centers(data.dtype, data.cosine),
             inertia_=data.reported(cost),
@@ -158,7 +160,7 @@ class MiniBatchKMeans(CenterEstimator):
         """The number of steps made, and the smoothed cost per row."""
         n, size = rows.n_samples, stream.batch_size
         picker, patience = RowPicker(n, rows.weights), Patience(size, n, self.max_no_improvement)
-        threshold = self.tol and self.tol * rows.survey().variance
+        threshold = self.tol and self.tol * rows.variance()
         centers, max_steps = stream.centers(rows.dtype, rows.cosine), int(self.max_iter) * n // size
         monitor.phase("steps", max_steps)
         for step in range(1, max_steps + 1):

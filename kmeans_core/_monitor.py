@@ -4,6 +4,7 @@ from collections.abc import Callable
 from types import TracebackType
 from typing import Any, Self
 
+from ._data import Data
 from ._engine import Engine
 from ._validation import Floats
 
@@ -14,7 +15,8 @@ Callback = Callable[[int, Floats, float], Any]
 class Monitor:
     """A context for one fit. It is false when nobody is watching, and then costs nothing."""
 
-    def __init__(self, callback: Callback | None, verbose: int, progress: bool) -> None:
+    def __init__(self, data: Data, callback: Callback | None, verbose: int, progress: bool) -> None:
+        self._data = data
         self._callback, self._verbose = callback, verbose
         self._bar = None
         self.stopped = False
@@ -54,7 +56,7 @@ class Monitor:
         """Report a finished step. True means stop."""
         self.advance()
         if self._callback is not None:
-            self.stopped = bool(self._callback(number, centers.copy(), inertia))
+            self.stopped = bool(self._callback(number, self._data.widened(centers).copy(), inertia))
         return self.stopped
 
     def observe(self, iteration: int, centers: Floats, engine: Engine) -> bool:

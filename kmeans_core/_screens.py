@@ -25,10 +25,15 @@ def choose_screen(data: Data, n_clusters: int, resident: bool) -> "kernels.Scree
     memory = data.memory - LABEL_BYTES * n
     resident = resident and memory >= BOUND_BYTES * n
     kind: type[kernels.Screen]
-    if n * n_clusters * (d + 8) < SMALL_PASS * (1 if resident else 4) or n < 8 or n_clusters == 1:
+    if (
+        n * n_clusters * data.rows.row_cost < SMALL_PASS * (1 if resident else 4)
+        or n < 8
+        or n_clusters == 1
+    ):
         kind = kernels.Screen
     elif data.sparse:
-        kind = kernels.StripScreen
+        # A strip needs the centres transposed, which few rows do not repay.
+        kind = kernels.StripScreen if n * data.rows.row_cost > d else kernels.Screen
     elif _suits_lanes(d, n_clusters) and (not resident or _lanes_fit(n, d, memory)):
         kind = kernels.LaneScreen
     elif d <= kernels.MAX_INTEGER_FEATURES:

@@ -80,13 +80,15 @@ def initial_centers(
 def checked_start(data: Data, n_clusters: int, centers: Init) -> Floats:
     centers = as_centers(centers, "init", data.cosine)
     for size, expected, what in zip(
-        centers.shape, (n_clusters, data.n_features), ("clusters", "features"), strict=True
+        centers.shape, (n_clusters, data.n_given_features), ("clusters", "features"), strict=True
     ):
         if size != expected:
             raise ValueError(
                 f"The shape of the initial centers {centers.shape} does not match the number "
                 f"of {what} {expected}."
             )
+    if data.columns is not None:
+        centers = centers.take(data.columns, axis=1)
     return (unit_rows(centers) if data.cosine else centers).astype(data.dtype)
 
 

@@ -1,5 +1,6 @@
 """Silhouettes (Rousseeuw, 1987), with scikit-learn's signatures."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -9,11 +10,12 @@ from ._backend import kernels
 from ._data import Data
 from ._parameters import check_parameters
 from ._random import Seed, lasting_state
-from ._validation import Floats, Indices, Table
+from ._validation import Floats, Indices, Table, result_dtype
 
 OWN_METRICS = {"euclidean": "euclidean", "l2": "euclidean", "cosine": "cosine"}
 BLOCK_ROWS = 512
 BLOCK_BYTES = 24 << 20
+WIDE = 8192  # sparse columns, past which a dense block of all of them costs more than its products
 # Fixed, so that the order of the sums does not depend on the number of threads.
 N_PARTS = 64
 # A sampled cluster needs this many rows for a distance within it.
@@ -105,19 +107,60 @@ def sample_covering(codes: NDArray[np.integer], size: int, shuffled: Indices) ->
 
 def silhouettes(data: Data, codes: NDArray[np.integer]) -> Floats:
     """float64 silhouettes for labels that use every number from 0 up."""
+    data = data.narrowed()
     if not data.cosine:
         data.survey()
     order, ends = np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))
-    per_row = 24 * data.n_features + 8 * (len(ends) + N_PARTS)
-    block_rows = int(np.clip(BLOCK_BYTES // per_row, 1, BLOCK_ROWS))
+    block_rows = _block_rows(data, len(ends))
+    ordered = data.matrix()[order] if data.sparse and data.n_features > WIDE else None
     sums = kernels.Silhouette(
         codes[order].astype(np.int32), ends, block_rows, N_PARTS, data.n_threads
     )
     for first in range(0, data.n_samples, block_rows):
-        later = data.subset(order[first:], weighted=False)
+        if ordered is None:
+            later = data.subset(order[first:], weighted=False)
+        else:
+            later = Data(
+                _as_block_sees(ordered, first, block_rows), None, data.metric, data.n_threads
+            )
         block = later.take(range(min(block_rows, later.n_samples)))
         table = kernels.Centers(block, later.rows)
         sums.add_block(first, kernels.Pairwise(later.rows, table, data.dtype == np.float32, True))
     values = np.empty(data.n_samples)
     values[order] = sums.values()
     return values
+
+
+def _block_rows(data: Data, n_clusters: int) -> int:
+    per_row = 8 * (n_clusters + N_PARTS)
+    if not data.sparse or data.n_features <= WIDE:
+        return int(np.clip(BLOCK_BYTES // (per_row + 24 * data.n_features), 1, BLOCK_ROWS))
+    # The columns that a block uses grow with its rows, and are dense in each of them.
+    longest = max(int(np.diff(data.X.indptr).max()), 1)
+    fitting = max(math.isqrt(BLOCK_BYTES // (24 * longest)), BLOCK_BYTES // (24 * data.n_features))
+    return int(np.clip(min(fitting, BLOCK_BYTES // per_row), 1, BLOCK_ROWS))
+
+
+def _as_block_sees(X: Table, first: int, size: int) -> Table:
+    """Sparse rows from `first` on, in the columns that the first `size` of them use.
+
+    One more column holds the length of the rest, which keeps every distance to those rows.
+    """
+    from scipy.sparse import csr_array
+
+    n, start = X.shape[0] - first, X.indptr[first]
+    starts, values = X.indptr[first:] - start, X.data[start:]
+    used = np.unique(X.indices[start : X.indptr[first + min(size, n)]])
+    places = np.full(X.shape[1], len(used), np.int32)
+    places[used] = np.arange(len(used))
+    columns = places[X.indices[start:]]
+    rest = np.where(columns == len(used), values, 0).astype(float)
+    lengths = np.sqrt(csr_array((rest * rest, columns, starts), (n, len(used) + 1)).sum(axis=1))
+    kept = np.flatnonzero(columns < len(used))
+    ends = kept.searchsorted(starts)
+    parts = (
+        np.insert(values[kept].astype(result_dtype(X)), ends[1:], lengths),
+        np.insert(columns[kept], ends[1:], len(used)),
+        ends + np.arange(n + 1),
+    )
+    return csr_array(parts, (n, len(used) + 1))

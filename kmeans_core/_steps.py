@@ -44,7 +44,7 @@ def lloyd_steps(
     centers = as_centers(centers, "centers", data.cosine)
     data.require_rows(len(centers))
     start = checked_start(data, len(centers), centers)
-    return _steps(Engine(data, len(start)), start, int(max_iter), tol * data.survey().variance)
+    return _steps(Engine(data, len(start)), start, int(max_iter), tol * data.variance())
 
 
 def _steps(engine: Engine, start: Floats, max_iter: int, threshold: float) -> Iterator[Step]:

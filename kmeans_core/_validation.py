@@ -20,6 +20,7 @@ READABLE_DTYPES = tuple(np.dtype(code) for code in ("f8", "f4", "f2", "u1"))
 MAX_FEATURES, MAX_NUMBERED_ROWS = 2**31 - 1, 2**31 - 2**10
 # The names that NumPy, pandas and polars give their dtypes.
 NUMBERS = re.compile("u?int|float|double|bool|decimal|sparse", re.IGNORECASE)
+PLAIN_NUMBERS = re.compile(r"(u?int|float)\d+", re.IGNORECASE)
 TIMES = re.compile("date|time|duration", re.IGNORECASE)
 NOT_A_TIME = -(2.0**63)
 MIN_SPREAD = 1 / kernels.MAX_MAGNITUDE
@@ -29,11 +30,20 @@ def as_matrix(X: Table, name: str = "X") -> Table:
     """A 2-D array or a canonical CSR matrix of a readable dtype, copied only if need be."""
     if type(X) is not np.ndarray:
         _refuse_masked(X, name)
-    if not (isinstance(X, np.ndarray) and X.ndim == 2 and X.size and X.dtype.kind in "fiub"):
+    if not (_is_numeric_matrix(X) or _is_numeric_csr(X)):
         X = _converted(X, name)
     if X.shape[1] > MAX_FEATURES:
         raise ValueError(f"{name} has {X.shape[1]} columns; the limit is {MAX_FEATURES}.")
     return _readable(np.asarray(X)) if isinstance(X, np.ndarray) else _canonical(X)
+
+
+def _is_numeric_matrix(X: Table) -> bool:
+    return isinstance(X, np.ndarray) and X.ndim == 2 and X.size > 0 and X.dtype.kind in "fiub"
+
+
+def _is_numeric_csr(X: Table) -> bool:
+    is_csr = type(X).__name__ in ("csr_array", "csr_matrix")
+    return is_csr and len(X.shape) == 2 and min(X.shape) > 0 and X.dtype.kind in "fiub"
 
 
 def _converted(X: Table, name: str) -> Table:
@@ -41,6 +51,11 @@ def _converted(X: Table, name: str) -> Table:
 
     X = in_memory(X)
     dtypes = getattr(X, "dtypes", ()) if hasattr(X, "columns") else [getattr(X, "dtype", "")]
+    dtype_names = [str(dtype) for dtype in set(dtypes)]
+    if hasattr(X, "columns") and all(map(PLAIN_NUMBERS.fullmatch, dtype_names)):
+        values = np.asarray(X)  # a tenth of the time that the checks below take
+        if _is_numeric_matrix(values):
+            return values
     options = {"accept_sparse": "csr", "ensure_all_finite": False, "input_name": name}
     try:
         values = check_array(X, dtype=[*READABLE_DTYPES, np.dtype(bool)], **options)
@@ -52,7 +67,7 @@ def _converted(X: Table, name: str) -> Table:
                     f"drop it. ({error})"
                 ) from error
         raise
-    if any(TIMES.match(str(dtype)) for dtype in dtypes) and (values == NOT_A_TIME).any():
+    if any(map(TIMES.match, dtype_names)) and (values == NOT_A_TIME).any():
         raise ValueError(f"Input {name} contains NaT. Fill in or drop the missing values.")
     return values
 

@@ -9,23 +9,28 @@ BLOCK_ROWS = BLOCK
 
 @cython.final
 cdef class Centers:
-    """A float64 copy of a float matrix, prepared for distances to `rows`."""
+    """A float matrix in float64, prepared for distances to `rows`. It is copied unless `borrow`."""
 
     cdef readonly Index n_clusters
     cdef CenterTable table
     cdef const char *source
     cdef int itemsize
     cdef double unusable
+    cdef object borrowed
     cdef Arena arena
 
-    def __init__(self, cnp.ndarray values not None, Rows rows not None):
+    def __init__(self, cnp.ndarray values not None, Rows rows not None, bint borrow=False):
         cdef Index k = values.shape[0], d = rows.n_features
         values = cnp.PyArray_FROM_OF(values, cnp.NPY_ARRAY_CARRAY_RO)
         self.source = <char *>data_of(values, cnp.PyArray_TYPE(values), k * d)
         self.itemsize = stored_itemsize(values)
         self.n_clusters = k
         self.arena = Arena()
-        self.table = CenterTable(<double *>self.arena.take(8 * k * d), NULL, d, rows.cosine)
+        self.table = CenterTable(<double *>self.source, NULL, d, rows.cosine)
+        if borrow and self.itemsize == 8 and not rows.cosine:
+            self.borrowed = values
+        else:
+            self.table.values = <double *>self.arena.take(8 * k * d)
         if rows.sparse and not rows.cosine:
             self.table.squared_norms = <Wide *>self.arena.take(k * sizeof(Wide))
         run_tasks(<Task>Centers.copy_one, self, k, 0.5 * k * d, rows.n_threads)
@@ -35,7 +40,8 @@ cdef class Centers:
     cdef void copy_one(self, Index c, int thread) noexcept nogil:
         cdef Index d = self.table.n_features
         cdef double *center = self.table.values + c * d
-        widen_packed(self.source + c * d * self.itemsize, self.itemsize, center, d)
+        if self.borrowed is None:
+            widen_packed(self.source + c * d * self.itemsize, self.itemsize, center, d)
         note_unusable(&self.unusable, center, d)
         if self.table.cosine:
             scale_to_unit(center, center, d)
@@ -47,13 +53,14 @@ cdef class Centers:
 
     def closer_than(self, double limit):
         """Whether the centres differ, from each other or else from zero, but by under `limit`."""
-        cdef Index d = self.table.n_features, j
+        cdef Index d = self.table.n_features, c, j
         cdef const double *values = self.table.values
         cdef double spread = 0, size = 0
-        for j in range(d, self.n_clusters * d):
-            spread = max(spread, fabs(values[j] - values[j % d]))
-            if spread >= limit:
-                return False
+        for c in range(1, self.n_clusters):
+            for j in range(d):
+                spread = max(spread, fabs(values[c * d + j] - values[j]))
+                if spread >= limit:
+                    return False
         for j in range(d):
             size = max(size, fabs(values[j]))
         return 0 < (spread or size) < limit

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.metrics import silhouette_samples
 from support import (
     all_estimators,
     at_most,
@@ -81,3 +82,36 @@ def test_a_broken_matrix_is_refused():
     A.indices[2] = 99
     with pytest.raises(ValueError, match="indices"):
         kmeans_core.KMeans(2).fit(A)
+
+
+def spread_out(X, n_columns):
+    """The same values in a few of many columns."""
+    places = np.sort(rng(0).choice(n_columns, X.shape[1], replace=False))
+    A = sp.csr_array(X)
+    return sp.csr_array((A.data, places[A.indices], A.indptr), (len(X), n_columns))
+
+
+@all_estimators
+@pytest.mark.parametrize("given_start", [False, True])
+def test_unused_columns_change_nothing(name, given_start):
+    X = rng(0).normal(size=(200, 30)) * (rng(1).random((200, 30)) < 0.4)
+    A = spread_out(X, 5000)
+    options, seen = {"random_state": 0, "tol": 1}, []
+    if given_start and name != "BisectingKMeans":
+        options["init"] = A[:4].toarray() + np.eye(4, 5000)
+    make = getattr(kmeans_core, name)
+    model = make(4, callback=lambda *step: seen.append(step[1]), **options).fit(A)
+    expected = make(4, **options).fit(A.toarray())
+    assert_array_equal(model.labels_, expected.labels_)
+    assert_array_equal(model.predict(A), expected.predict(A.toarray()))
+    assert_allclose(model.cluster_centers_, expected.cluster_centers_, atol=1e-13)
+    assert seen[-1].shape == (4, 5000)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_silhouettes_of_wide_rows(metric):
+    columns = (rng(0).zipf(1.1, (900, 40)) % 2**20).ravel()
+    A = sp.csr_array((rng(1).random(36_000), (np.arange(900).repeat(40), columns)), (903, 2**20))
+    labels = np.arange(903) % 5
+    found = kmeans_core.silhouette_samples(A, labels, metric=metric)
+    assert_allclose(found, silhouette_samples(A, labels, metric=metric), atol=1e-9)
