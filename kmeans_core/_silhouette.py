@@ -15,7 +15,8 @@ from ._validation import Floats, Indices, Table, result_dtype
 OWN_METRICS = {"euclidean": "euclidean", "l2": "euclidean", "cosine": "cosine"}
 BLOCK_ROWS = 512
 BLOCK_BYTES = 24 << 20
-WIDE = 8192  # sparse columns, past which a dense block of all of them costs more than its products
+# Wide sparse rows take smaller blocks, which use fewer columns.
+WIDE_BLOCK_ROWS, FEWEST_WIDE_COLUMNS = 128, 1024
 # Fixed, so that the order of the sums does not depend on the number of threads.
 N_PARTS = 64
 # A sampled cluster needs this many rows for a distance within it.
@@ -112,7 +113,7 @@ def silhouettes(data: Data, codes: NDArray[np.integer]) -> Floats:
         data.survey()
     order, ends = np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))
     block_rows = _block_rows(data, len(ends))
-    ordered = data.matrix()[order] if data.sparse and data.n_features > WIDE else None
+    ordered = data.matrix()[order] if _is_wide(data) else None
     sums = kernels.Silhouette(
         codes[order].astype(np.int32), ends, block_rows, N_PARTS, data.n_threads
     )
@@ -131,14 +132,18 @@ def silhouettes(data: Data, codes: NDArray[np.integer]) -> Floats:
     return values
 
 
+def _is_wide(data: Data) -> bool:
+    """Whether making a block dense in all columns would cost more than its products."""
+    return data.sparse and data.n_features > max(FEWEST_WIDE_COLUMNS, data.n_samples)
+
+
 def _block_rows(data: Data, n_clusters: int) -> int:
-    per_row = 8 * (n_clusters + N_PARTS)
-    if not data.sparse or data.n_features <= WIDE:
-        return int(np.clip(BLOCK_BYTES // (per_row + 24 * data.n_features), 1, BLOCK_ROWS))
-    # The columns that a block uses grow with its rows, and are dense in each of them.
-    longest = max(int(np.diff(data.X.indptr).max()), 1)
-    fitting = max(math.isqrt(BLOCK_BYTES // (24 * longest)), BLOCK_BYTES // (24 * data.n_features))
-    return int(np.clip(min(fitting, BLOCK_BYTES // per_row), 1, BLOCK_ROWS))
+    most, n_columns = BLOCK_ROWS, data.n_features
+    if _is_wide(data):
+        longest = max(int(np.diff(data.X.indptr).max()), 1)
+        most = min(WIDE_BLOCK_ROWS, max(math.isqrt(BLOCK_BYTES // (24 * longest)), 1))
+        n_columns = min(n_columns, most * longest)
+    return int(np.clip(BLOCK_BYTES // (24 * n_columns + 8 * (n_clusters + N_PARTS)), 1, most))
 
 
 def _as_block_sees(X: Table, first: int, size: int) -> Table:

@@ -72,19 +72,25 @@ cdef class Centers:
 
 
 cdef Wide wide_squared_norm(const double *x, Index size) noexcept nogil:
-    cdef Wide[PARTIAL_SUMS] partial
+    cdef vdouble[SUM_VECTORS] high, low
+    cdef vdouble term, both, part
     cdef Wide total = Wide(0, 0)
-    cdef Index j, s
-    for s in range(PARTIAL_SUMS):
-        partial[s] = total
-    for j in range(size // PARTIAL_SUMS):
-        for s in range(PARTIAL_SUMS):
-            partial[s] = wide_add(partial[s], x[s] * x[s])
+    cdef Index s, v, _
+    for v in range(SUM_VECTORS):
+        high[v] = low[v] = splat_d(0)
+    for _ in range(size // PARTIAL_SUMS):
+        for v in range(SUM_VECTORS):  # wide_add in each lane
+            term = load_d(x + v * DOUBLE_LANES) * load_d(x + v * DOUBLE_LANES)
+            both = high[v] + term
+            part = both - high[v]
+            low[v] = low[v] + ((high[v] - (both - part)) + (term - part))
+            high[v] = both
         x += PARTIAL_SUMS
     for s in range(size % PARTIAL_SUMS):
         total = wide_add(total, x[s] * x[s])
     for s in range(PARTIAL_SUMS):
-        total = wide_add(wide_add(total, partial[s].high), partial[s].low)
+        total = wide_add(wide_add(total, lane_d(high[s // DOUBLE_LANES], s % DOUBLE_LANES)),
+                         lane_d(low[s // DOUBLE_LANES], s % DOUBLE_LANES))
     return total
 
 
