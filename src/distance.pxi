@@ -122,7 +122,8 @@ cdef int32_t decide(Row row, const CenterTable *table, const int32_t *candidates
         distance = deciding_distance(row, table, candidates[i])
         if distance == least:
             best = min(best, candidates[i])
-        best = candidates[i] if distance < least else best
+        # Which of these wins cannot be predicted, so it is masked in rather than branched on.
+        best ^= (best ^ candidates[i]) & -<int32_t>(distance < least)
         least = min(least, distance)
     return best
 

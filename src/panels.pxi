@@ -393,7 +393,7 @@ cdef class PanelScreen(TrialScreen):
                                  n_pairs, dots)
                 for v in range(self.panels.width // LANES):
                     values = self.panels.partial_values(slot, dots[v], chunk.stored[r].step)
-                    count += list_bits(
+                    count += list_lanes(
                         not_beyond(values + splat(base_value(chunk.stored[r])), limit)
                         & first_bits(self.n_clusters - slot), slot, candidates + count)
                     slot += LANES

@@ -127,7 +127,8 @@ cdef class Seeder:
             &self.trials, start, stop, weights, <double *>part_of(self.gains, thread), thread)
 
     cdef int commit(self, Index trial, Index row) except -1:
-        self.potential = self.potential_with(trial, True)
+        if self.trials.n_seeds + 1 < self.trials.n_clusters:  # nothing follows the last
+            self.potential = self.potential_with(trial, True)
         self.seeds[self.trials.n_seeds] = row
         self.trials.n_seeds += 1
         return 0
