@@ -50,6 +50,7 @@ class Engine:
         self.screen.forget()
         self._table: kernels.Centers | None = None
         self._sums: kernels.Sums | None = None
+        self._counted = False  # whether the last pass brought the sums up to date
 
     @property
     def labels(self) -> Labels:
@@ -69,16 +70,19 @@ class Engine:
         return shift
 
     def _label(self, table: "kernels.Centers") -> None:
-        if self.data.in_file and self._sums is None:
+        if self._sums is None:
             self._sums = self.data.new_sums(table.n_clusters, self.data.dtype)
-        self.screen.assign(table, None, self._sums if self.data.in_file else None)
+        self.screen.assign(table, None, self._sums)
+        self._counted = self._sums.joins_passes
 
     def sums(self, transfers: Sequence[tuple[int, int]] = ()) -> "kernels.Sums":
         """The clusters' sums, with each (row, cluster) of `transfers` counted there instead."""
         assert self._table is not None
         if self._sums is None:
             self._sums = self.data.new_sums(self._table.n_clusters, self.data.dtype)
-        self._sums.recount(self.labels)
+        if not self._counted:
+            self._sums.recount(self.labels)
+        self._counted = self._counted and not transfers
         for row, cluster in transfers:
             self._sums.transfer(row, cluster)
         return self._sums
@@ -124,6 +128,8 @@ def farthest_rows(data: Data, table: "kernels.Centers", labels: Labels, count: i
     distances = kernels.Residuals(part.rows, True).measure(table, labels[rows]).distances
     weights = np.ones(len(rows)) if part.weights is None else part.weights
     far = np.flatnonzero((distances > (COSINE_ROUNDING if data.cosine else 0)) & (weights > 0))
+    if len(blocks) == count:
+        far = far[distances[far] >= peaks[blocks].min()]
     far = far[np.argsort(-distances[far], kind="stable")[:count]]
     columns = distances[far], rows[far], labels[rows[far]], weights[far]
     return list(zip(*(column.tolist() for column in columns), strict=True))

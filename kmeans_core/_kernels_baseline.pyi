@@ -83,6 +83,7 @@ class Survey:
     def __init__(self, rows: Rows) -> None: ...
 
 class Sums:
+    joins_passes: bool
     weights: Floats
     def __init__(
         self, rows: Rows, bits: tuple[float, ...], n_terms: int, n_clusters: int, dtype: DTypeLike

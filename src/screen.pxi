@@ -97,7 +97,7 @@ cdef class Screen:
     def assign(self, Centers centers not None, Residuals residuals=None, Sums sums=None):
         """Set `labels` to each row's nearest centre, and fill `residuals` if given.
 
-        If `sums` can be recounted in the same pass, they are, so that a file is read only once.
+        If `sums` can be recounted in the same pass, they are, while the rows are at hand.
         """
         cdef Index n = self.rows.n_samples, c
         if centers.n_clusters != self.n_clusters:
@@ -111,7 +111,7 @@ cdef class Screen:
         self.centers, self.residuals = centers, residuals
         if residuals is not None:
             residuals.centers, residuals.labels = centers, self.label_of
-        self.sums = sums if sums is not None and sums.n_owners == 1 else None
+        self.sums = sums if sums is not None and sums.joins_passes else None
         if self.sums is not None:
             sums.labels = self.label_of
         self.rows.run(<Task>Screen.assign_task, self, ceil_div(n, self.span),

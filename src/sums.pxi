@@ -136,6 +136,11 @@ cdef class Sums:
         self.cached_means = np.zeros((n_clusters, d), dtype)
         self.single = cnp.PyArray_ITEMSIZE(self.cached_means) == 4
 
+    @property
+    def joins_passes(self):
+        """Whether any thread can count any row, so that a screen's pass can do it."""
+        return self.n_owners == 1
+
     def recount(self, cnp.ndarray labels not None):
         """Bring the sums in line with valid `labels`."""
         cdef Index n = self.rows.n_samples
