@@ -6,6 +6,7 @@ python bench/compare.py [--data FOLDER] [suite ...]
 import argparse
 import json
 import sys
+import time
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from workloads import CACHE, load
 
 # float32 peers mislabel near ties, so their runs from a shared start drift a little from ours.
 SHARED_START_TOLERANCE = 0.01
+SECONDS_FOR_MORE_PROCESSES = 60
 # These cannot share an environment with the others.
 APART = ("scikit-learn-1.8", "k-means-constrained")
 
@@ -31,6 +33,22 @@ def time_suite(name, library, chosen, folder):
         elif calls:
             timings[workload] = {"": best_time(calls)}
     return timings
+
+
+def best_of_processes(name, library, chosen, folder, python):
+    """faiss's times differ by a factor of two between processes, so it gets up to three."""
+    runs, start = [], time.monotonic()
+    for _ in range(3 if library == "faiss" else 1):
+        runs.append(in_own_process(time_suite, name, library, chosen, folder, python=python))
+        if time.monotonic() - start > SECONDS_FOR_MORE_PROCESSES:
+            break
+    return {
+        workload: {
+            setting: min((run[workload][setting] for run in runs), key=lambda t: t.seconds)
+            for setting in settings
+        }
+        for workload, settings in runs[0].items()
+    }
 
 
 def mean_inertia(X, result, metric):
@@ -71,7 +89,7 @@ def run_suite(name, options, rows):
     chosen = [w for w in available(SUITES[name], options.data) if options.match in str(w)]
     metric = "cosine" if name == "cosine" else "euclidean"
     for library, python in interpreters(SUITES[name], options):
-        timings = in_own_process(time_suite, name, library, chosen, options.data, python=python)
+        timings = best_of_processes(name, library, chosen, options.data, python)
         for workload, settings in timings.items():
             X = load(workload.data, options.data)
             rows.setdefault(str(workload), {})[library] = {

@@ -128,12 +128,15 @@ def train_index(library, X, k):
     """Peers run with their defaults. We run a ladder of settings, of which one must match."""
     lib, d = module(library), X.shape[1]
     if library == OURS:
+        ladder = (16, 10), (32, 10), (64, 10), (256, 10), (256, 25), (1024, 40)
+        settings = [(init, 1, *rung) for init in ("random", "k-means++") for rung in ladder]
+        if k <= 16:  # with few centres, the luck of the start counts for most
+            settings += [("k-means++", 5, 256, 25), ("k-means++", 5, 1024, 40)]
         return {
-            f"{init}, {rows}k rows, {n} iterations": default_fit(
-                OURS, X, k, init=init, n_init=1, max_samples=rows * k, max_iter=n
+            f"{init} x {n_init}, {rows} rows a centre, {n} iterations": default_fit(
+                OURS, X, k, init=init, n_init=n_init, max_samples=rows * k, max_iter=n
             )
-            for init in ("random", "k-means++")
-            for rows, n in ((16, 10), (32, 10), (64, 10), (256, 10), (256, 25), (1024, 40))
+            for init, n_init, rows, n in settings
         }
     X = single(X)
 
