@@ -6,10 +6,16 @@ import reference
 import scipy.sparse as sp
 import sklearn.cluster
 from numpy.testing import assert_allclose, assert_array_equal
+from packaging.version import parse
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from support import ESTIMATORS
 
 import kmeans_core
+
+
+def needs_current_batches():
+    if parse(sklearn.__version__) < parse("1.9"):
+        pytest.skip("this scikit-learn draws its mini-batches differently")
 
 
 def random_problem(seed):
@@ -62,6 +68,8 @@ def test_kmeans_matches_on_random_problems():
 @pytest.mark.parametrize("init", ["k-means++", "random"])
 @pytest.mark.parametrize("name", ["KMeans", "MiniBatchKMeans", "BisectingKMeans"])
 def test_a_shared_stream_is_left_in_the_same_place(name, init):
+    if name == "MiniBatchKMeans":
+        needs_current_batches()
     X = np.random.default_rng(0).normal(size=(3500, 4))
     following = []
     for library in (kmeans_core, sklearn.cluster):
@@ -97,6 +105,7 @@ def test_a_callable_start_sees_centred_rows():
 
 @pytest.mark.parametrize("seed", range(24))
 def test_minibatch_matches(seed):
+    needs_current_batches()
     X, k, weights, _ = random_problem(seed)
     options = dict(
         init=["k-means++", "random"][seed % 2],
