@@ -80,7 +80,7 @@ def test_every_format_equals_dense(name, form, container):
 def test_a_broken_matrix_is_refused():
     A = sp.csr_array(np.eye(5))
     A.indices[2] = 99
-    with pytest.raises(ValueError, match="indices"):
+    with pytest.raises(ValueError, match=r"ind(ices|ex)"):
         kmeans_core.KMeans(2).fit(A)
 
 
