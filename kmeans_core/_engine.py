@@ -70,22 +70,25 @@ class Engine:
         return shift
 
     def _label(self, table: "kernels.Centers") -> None:
+        sums = self._sums_for(table)
+        self.screen.assign(table, None, sums)
+        self._counted = sums.joins_passes
+
+    def _sums_for(self, table: "kernels.Centers") -> "kernels.Sums":
         if self._sums is None:
             self._sums = self.data.new_sums(table.n_clusters, self.data.dtype)
-        self.screen.assign(table, None, self._sums)
-        self._counted = self._sums.joins_passes
+        return self._sums
 
     def sums(self, transfers: Sequence[tuple[int, int]] = ()) -> "kernels.Sums":
         """The clusters' sums, with each (row, cluster) of `transfers` counted there instead."""
         assert self._table is not None
-        if self._sums is None:
-            self._sums = self.data.new_sums(self._table.n_clusters, self.data.dtype)
+        sums = self._sums_for(self._table)
         if not self._counted:
-            self._sums.recount(self.labels)
+            sums.recount(self.labels)
         self._counted = self._counted and not transfers
         for row, cluster in transfers:
-            self._sums.transfer(row, cluster)
-        return self._sums
+            sums.transfer(row, cluster)
+        return sums
 
     def means(self, transfers: Sequence[tuple[int, int]] = ()) -> tuple[Floats, Floats]:
         """The mean and the weight of each cluster. A cluster without weight has mean zero."""
