@@ -1,5 +1,6 @@
 """Threads, forks, signals and memory."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -140,13 +141,11 @@ def test_memory_with_many_clusters(algorithm):
     at_most("extra MB for 0.5 MB of input", extra / 1e6, 64)
 
 
-def test_every_instruction_set_and_thread_count_gives_the_recorded_bits():
-    found = {
-        isolated(FINGERPRINT.read_text(), threads=threads, KMEANS_CORE_ISA=name)
-        for name in USABLE_INSTRUCTION_SETS
-        for threads in (1, 2)
-    }
-    assert found == {FINGERPRINT.with_suffix(".txt").read_text().strip().strip('"')}
+@pytest.mark.parametrize("threads", [1, 2])
+@pytest.mark.parametrize("name", USABLE_INSTRUCTION_SETS)
+def test_every_instruction_set_and_thread_count_gives_the_recorded_bits(name, threads):
+    found = isolated(FINGERPRINT.read_text() + "out(hashes)", threads, KMEANS_CORE_ISA=name)
+    assert found == json.loads(FINGERPRINT.with_suffix(".txt").read_text())
 
 
 def test_functions_do_not_import_scikit_learn():
