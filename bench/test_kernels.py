@@ -7,7 +7,7 @@ from workloads import load
 
 import kmeans_core
 from kmeans_core._backend import kernels
-from kmeans_core._data import Data
+from kmeans_core._data.samples import Data
 
 SHAPES = [("blobs:200000:3:f4", 64), ("blobs:100000:16:f8", 32), ("blobs:30000:256:f4", 256)]
 

@@ -7,20 +7,20 @@ from typing import TYPE_CHECKING, Any
 # In a clone this folder hides the installed package, which holds the compiled kernels.
 __path__ = pkgutil.extend_path(__path__, __name__)
 
-from ._backend import show_config
-from ._functions import assign, k_means, kmeans_plusplus, update
-from ._line import kmeans_1d
-from ._silhouette import silhouette_samples, silhouette_score
-from ._steps import lloyd_steps
+from kmeans_core._algorithms.optimal_1d import kmeans_1d
+from kmeans_core._algorithms.steps import lloyd_steps
+from kmeans_core._analysis.silhouette import silhouette_samples, silhouette_score
+from kmeans_core._backend import show_config
+from kmeans_core._functions import assign, k_means, kmeans_plusplus, update
 
 if TYPE_CHECKING:
-    from ._balanced import BalancedKMeans
-    from ._bisecting import BisectingKMeans
-    from ._choose import choose_k
-    from ._explain import describe, representatives
-    from ._kmeans import KMeans
-    from ._minibatch import MiniBatchKMeans
-    from ._storage import load
+    from kmeans_core._analysis.choose_k import choose_k
+    from kmeans_core._analysis.describe import describe, representatives
+    from kmeans_core._balanced import BalancedKMeans
+    from kmeans_core._bisecting import BisectingKMeans
+    from kmeans_core._kmeans import KMeans
+    from kmeans_core._minibatch import MiniBatchKMeans
+    from kmeans_core._storage import load
 
 __version__ = "0.1.0"
 
@@ -30,11 +30,11 @@ _LAZY = {
     "BisectingKMeans": "._bisecting",
     "KMeans": "._kmeans",
     "MiniBatchKMeans": "._minibatch",
-    "choose_k": "._choose",
-    "describe": "._explain",
+    "choose_k": "._analysis.choose_k",
+    "describe": "._analysis.describe",
     "load": "._storage",
     "plot": ".plot",
-    "representatives": "._explain",
+    "representatives": "._analysis.describe",
 }
 
 __all__ = [

@@ -6,16 +6,16 @@ import numpy as np
 from numpy.random import RandomState
 from numpy.typing import ArrayLike
 
-from ._backend import kernels
-from ._data import Data
-from ._engine import Engine
-from ._estimator import CenterEstimator
-from ._lloyd import Run, lloyd
-from ._monitor import Callback, Monitor
-from ._parameters import RULES, Rule, is_integer
-from ._random import Seed, lasting_state
-from ._seeding import Init, count_starts, initial_centers
-from ._validation import Floats, Table, refuse_many_rows
+from kmeans_core._algorithms.lloyd import Run, lloyd
+from kmeans_core._algorithms.monitor import Callback, Monitor
+from kmeans_core._algorithms.seeding import Init, count_starts, initial_centers
+from kmeans_core._backend import kernels
+from kmeans_core._data.checks import Floats, Table, refuse_many_rows
+from kmeans_core._data.samples import Data
+from kmeans_core._engines.cpu.engine import Engine
+from kmeans_core._estimator import CenterEstimator
+from kmeans_core._parameters import RULES, Rule, is_integer
+from kmeans_core._random import Seed, lasting_state
 
 # The flow keeps a queue for each pair of clusters.
 MAX_BALANCED_CLUSTERS = 4096

@@ -6,17 +6,17 @@ import numpy as np
 from numpy.random import RandomState
 from numpy.typing import ArrayLike, NDArray
 
-from ._backend import kernels
-from ._data import Data
-from ._engine import Engine
-from ._estimator import CenterEstimator
-from ._lloyd import lloyd, settled
-from ._monitor import Callback, Monitor
-from ._parameters import RULES, SEEDING_METHOD, Rule
-from ._random import Seed, lasting_state
-from ._screens import nearest
-from ._seeding import Init, initial_centers
-from ._validation import Floats, Indices, Labels, Table, warn_of_unused_clusters
+from kmeans_core._algorithms.lloyd import lloyd, settled
+from kmeans_core._algorithms.monitor import Callback, Monitor
+from kmeans_core._algorithms.seeding import Init, initial_centers
+from kmeans_core._backend import kernels
+from kmeans_core._data.checks import Floats, Indices, Labels, Table, warn_of_unused_clusters
+from kmeans_core._data.samples import Data
+from kmeans_core._engines.cpu.engine import Engine
+from kmeans_core._engines.cpu.queries import nearest
+from kmeans_core._estimator import CenterEstimator
+from kmeans_core._parameters import RULES, SEEDING_METHOD, Rule
+from kmeans_core._random import Seed, lasting_state
 
 # A later start of a split must beat the best by this much, so that rounding does not decide.
 CLEARLY_LOWER = 1 - 1e-6

@@ -16,11 +16,11 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
-from ._data import Data
-from ._parameters import RULES, Rule, check_parameters
-from ._screens import distances_to, nearest, nearest_with_cost
-from ._storage import is_fitted_name, write_model
-from ._validation import Floats, Labels, Table, as_centers, is_dask
+from kmeans_core._data.checks import Floats, Labels, Table, as_centers, is_dask
+from kmeans_core._data.samples import Data
+from kmeans_core._engines.cpu.queries import distances_to, nearest, nearest_with_cost
+from kmeans_core._parameters import RULES, Rule, check_parameters
+from kmeans_core._storage import is_fitted_name, write_model
 
 
 class CenterEstimator(
@@ -108,7 +108,7 @@ class CenterEstimator(
         return distances_to(*self._new_data(X))
 
     def _lazily(self, function: Callable[[Data, Floats], np.ndarray], X: Table) -> Any:
-        from ._dask_rows import map_rows
+        from kmeans_core._engines.dask.blocks import map_rows
 
         centers = self._new_data(_header(X))[1]
         return map_rows(function, X, centers, self.metric, self.n_threads)
@@ -116,7 +116,7 @@ class CenterEstimator(
     def score(self, X: Table, y: None = None, sample_weight: ArrayLike | None = None) -> float:
         """Minus the inertia of X about its nearest centres."""
         if is_dask(X):
-            from ._dask_data import DaskData
+            from kmeans_core._engines.dask.samples import DaskData
 
             centers = self._new_data(_header(X))[1]
             remote = DaskData(X, sample_weight, self.metric, self.n_threads, self.max_memory)
@@ -171,6 +171,6 @@ def _header(X: Table) -> Table:
     """X, or for Dask input a table in memory that has its columns."""
     if not is_dask(X):
         return X
-    from ._dask_rows import without_rows
+    from kmeans_core._engines.dask.blocks import without_rows
 
     return without_rows(X)

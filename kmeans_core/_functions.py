@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._data import Data
-from ._fit import Settings, fit
-from ._monitor import Callback
-from ._parameters import check_parameters
-from ._random import BorrowedState, Seed
-from ._screens import nearest_with_distances, ranked
-from ._seeding import Init, plusplus_rows
-from ._validation import Floats, Indices, Labels, Table, as_centers, as_labels
+from kmeans_core._algorithms.fit import Settings, fit
+from kmeans_core._algorithms.monitor import Callback
+from kmeans_core._algorithms.seeding import Init, plusplus_rows
+from kmeans_core._data.checks import Floats, Indices, Labels, Table, as_centers, as_labels
+from kmeans_core._data.samples import Data
+from kmeans_core._engines.cpu.queries import nearest_with_distances, ranked
+from kmeans_core._parameters import check_parameters
+from kmeans_core._random import BorrowedState, Seed
 
 
 def k_means(

@@ -5,8 +5,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from ._pages import Pages
-from ._validation import Floats, Indices, Labels
+from kmeans_core._data.checks import Floats, Indices, Labels
+from kmeans_core._data.pages import Pages
 
 BLOCK_ROWS: int
 MAX_INTEGER_FEATURES: int

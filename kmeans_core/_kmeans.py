@@ -5,14 +5,14 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._backend import kernels
-from ._data import Data
-from ._estimator import CenterEstimator
-from ._fit import Settings, fit
-from ._monitor import Callback
-from ._random import Seed
-from ._seeding import Init, unit_rows
-from ._validation import Table, as_centers, is_dask
+from kmeans_core._algorithms.fit import Settings, fit
+from kmeans_core._algorithms.monitor import Callback
+from kmeans_core._algorithms.seeding import Init, unit_rows
+from kmeans_core._backend import kernels
+from kmeans_core._data.checks import Table, as_centers, is_dask
+from kmeans_core._data.samples import Data
+from kmeans_core._estimator import CenterEstimator
+from kmeans_core._random import Seed
 
 
 class KMeans(CenterEstimator):

@@ -7,15 +7,15 @@ import numpy as np
 from numpy.random import RandomState
 from numpy.typing import ArrayLike
 
-from ._data import Data
-from ._estimator import CenterEstimator
-from ._monitor import Callback, Monitor
-from ._parameters import check_parameters, is_integer
-from ._random import RowPicker, Seed, lasting_state
-from ._screens import nearest, nearest_with_cost
-from ._seeding import Init, count_starts, initial_centers
-from ._stream import Patience, Stream
-from ._validation import Floats, Table, refuse_many_rows
+from kmeans_core._algorithms.minibatch import Patience, Stream
+from kmeans_core._algorithms.monitor import Callback, Monitor
+from kmeans_core._algorithms.seeding import Init, count_starts, initial_centers
+from kmeans_core._data.checks import Floats, Table, refuse_many_rows
+from kmeans_core._data.samples import Data
+from kmeans_core._engines.cpu.queries import nearest, nearest_with_cost
+from kmeans_core._estimator import CenterEstimator
+from kmeans_core._parameters import check_parameters, is_integer
+from kmeans_core._random import RowPicker, Seed, lasting_state
 
 
 class MiniBatchKMeans(CenterEstimator):

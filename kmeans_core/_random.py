@@ -5,7 +5,7 @@ from types import TracebackType
 import numpy as np
 from numpy.random import RandomState
 
-from ._validation import Floats, Indices
+from kmeans_core._data.checks import Floats, Indices
 
 Seed = int | RandomState | None
 

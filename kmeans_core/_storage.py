@@ -10,11 +10,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 import kmeans_core
-
-from ._parameters import check_parameters
+from kmeans_core._parameters import check_parameters
 
 if TYPE_CHECKING:
-    from ._estimator import CenterEstimator
+    from kmeans_core._estimator import CenterEstimator
 
 FORMAT_VERSION = 1
 ESTIMATORS = ("KMeans", "MiniBatchKMeans", "BisectingKMeans", "BalancedKMeans")

@@ -15,13 +15,13 @@ from numpy.typing import ArrayLike
 from sklearn.base import clone
 from sklearn.decomposition import PCA
 
-from ._choose import Choice
-from ._data import Data
-from ._explain import final_step, labels_of
-from ._functions import assign
-from ._silhouette import silhouette_samples
-from ._steps import lloyd_steps
-from ._validation import Floats, Indices, Labels, Table
+from kmeans_core._algorithms.steps import lloyd_steps
+from kmeans_core._analysis.choose_k import Choice
+from kmeans_core._analysis.describe import final_step, labels_of
+from kmeans_core._analysis.silhouette import silhouette_samples
+from kmeans_core._data.checks import Floats, Indices, Labels, Table
+from kmeans_core._data.samples import Data
+from kmeans_core._functions import assign
 
 __all__ = ["clusters", "colors", "convergence", "elbow", "silhouette", "steps"]
 

@@ -1,0 +1,1 @@
+"""The algorithms. They ask an engine, and import no kernel."""

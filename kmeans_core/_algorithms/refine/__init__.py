@@ -1,0 +1,1 @@
+"""The search beyond Lloyd's local minima."""

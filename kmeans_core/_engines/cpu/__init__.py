@@ -1,0 +1,1 @@
+"""The engine for rows that this process can read."""

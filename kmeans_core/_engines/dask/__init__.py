@@ -1,0 +1,1 @@
+"""The engine for rows that stay on Dask's workers."""
