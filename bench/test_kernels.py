@@ -7,7 +7,7 @@ from workloads import load
 
 import kmeans_core
 from kmeans_core._backend import kernels
-from kmeans_core._data.samples import Data
+from kmeans_core._data.samples import Samples
 
 SHAPES = [("blobs:200000:3:f4", 64), ("blobs:100000:16:f8", 32), ("blobs:30000:256:f4", 256)]
 
@@ -19,14 +19,14 @@ def problem(request):
     return X, centers, kmeans_core.assign(X, centers)[0]
 
 
-@pytest.mark.parametrize("screen", ["LaneScreen", "PanelScreen", "StripScreen"])
+@pytest.mark.parametrize("screen", ["LowDimScreen", "QuantizedScreen", "FloatScreen"])
 def test_assignment(benchmark, problem, screen):
     X, centers, labels = problem
-    if screen == "LaneScreen" and X.shape[1] > 64:
+    if screen == "LowDimScreen" and X.shape[1] > 64:
         pytest.skip("too wide for lanes")
-    data = Data(X)
+    samples = Samples(X)
     found = benchmark(
-        lambda: getattr(kernels, screen)(data.rows, False).assign(data.prepared(centers))
+        lambda: getattr(kernels, screen)(samples.rows, False).assign(samples.check_centers(centers))
     )
     assert np.array_equal(found, labels)
 

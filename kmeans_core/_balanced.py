@@ -11,8 +11,8 @@ from kmeans_core._algorithms.monitor import Callback, Monitor
 from kmeans_core._algorithms.seeding import Init, count_starts, initial_centers
 from kmeans_core._backend import kernels
 from kmeans_core._data.checks import Floats, Table, refuse_many_rows
-from kmeans_core._data.samples import Data
-from kmeans_core._engines.cpu.engine import Engine
+from kmeans_core._data.samples import Samples
+from kmeans_core._engines.cpu.engine import CpuEngine
 from kmeans_core._estimator import CenterEstimator
 from kmeans_core._parameters import RULES, Rule, is_integer
 from kmeans_core._random import Seed, lasting_state
@@ -26,16 +26,16 @@ STARTS_BUDGET = 6e7
 
 
 class Stage(NamedTuple):
-    rows: Data
+    rows: Samples
     limits: tuple[int, int]  # scaled to these rows
 
 
-class LimitedEngine(Engine):
+class LimitedEngine(CpuEngine):
     """An engine whose labels are the cheapest within size limits."""
 
-    def __init__(self, data: Data, limits: tuple[int, int], prices: Floats) -> None:
+    def __init__(self, samples: Samples, limits: tuple[int, int], prices: Floats) -> None:
         self._limits, self.prices = limits, prices
-        super().__init__(data, len(prices) - 1, resident=False)
+        super().__init__(samples, len(prices) - 1, keeps_state=False)
 
     def reset(self) -> None:
         super().reset()
@@ -44,7 +44,7 @@ class LimitedEngine(Engine):
     def _label(self, table: "kernels.Centers") -> None:
         if self._flow is None:
             labels = self.screen.assign(table)
-            self._flow = kernels.Flow(self.data.rows, labels, self.prices, *self._limits)
+            self._flow = kernels.Flow(self.samples.rows, labels, self.prices, *self._limits)
         self._flow.solve(table)
 
 
@@ -63,7 +63,7 @@ class BalancedKMeans(CenterEstimator):
         differ by at most one.
     n_init : int or "auto", default="auto"
         The number of starts, which are compared on a sample if X is large. "auto" is ten for
-        small data, falling to one for large.
+        small samples, falling to one for large.
     tol : float, default=1e-4
         As in `KMeans`. A run also ends when an iteration gains less than this share of inertia.
     init, max_iter, verbose, random_state, n_threads, callback, progress
@@ -115,21 +115,21 @@ class BalancedKMeans(CenterEstimator):
 
     def fit(self, X: Table, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster the rows of X, which may be dense, sparse or a frame. `y` is ignored."""
-        data, columns = self._training_data(X, sample_weight)
-        data.require_rows(self.n_clusters)
-        refuse_many_rows(data.n_samples, "BalancedKMeans")
-        limits, rng = self._limits(data.n_samples), lasting_state(self.random_state)
-        if data.in_file:  # the flow reads rows in no order
-            data = Data(data.matrix(), sample_weight, n_threads=self.n_threads)
-        first, *later = self._stages(data, limits, rng)
-        with Monitor(data, self.callback, self.verbose, self.progress) as monitor:
+        samples, columns = self._training_data(X, sample_weight)
+        samples.require_rows(self.n_clusters)
+        refuse_many_rows(samples.n_samples, "BalancedKMeans")
+        limits, rng = self._limits(samples.n_samples), lasting_state(self.random_state)
+        if samples.in_file:  # the flow reads rows in no order
+            samples = Samples(samples.matrix(), sample_weight, n_threads=self.n_threads)
+        first, *later = self._stages(samples, limits, rng)
+        with Monitor(samples, self.callback, self.verbose, self.progress) as monitor:
             run, prices = self._best_start(first, rng, monitor)
             for stage in later:
                 run = self._run(stage, run.centers, prices, monitor)
         return self._adopt(
             cluster_centers_=run.centers,
             labels_=run.labels,
-            inertia_=data.reported(run.cost),
+            inertia_=samples.to_inertia(run.cost),
             n_iter_=run.n_iter,
             **columns,
         )
@@ -147,16 +147,19 @@ class BalancedKMeans(CenterEstimator):
             raise ValueError(f"{k} clusters of size_max={most} hold {most * k} rows; X has {n}.")
         return least, min(most, n)
 
-    def _stages(self, data: Data, limits: tuple[int, int], rng: RandomState) -> list[Stage]:
+    def _stages(self, samples: Samples, limits: tuple[int, int], rng: RandomState) -> list[Stage]:
         """Growing samples, which bring centres and prices close before all rows are used."""
-        n, size = data.n_samples, max(SAMPLE_ROWS, SAMPLE_ROWS_PER_CLUSTER * int(self.n_clusters))
+        n, size = (
+            samples.n_samples,
+            max(SAMPLE_ROWS, SAMPLE_ROWS_PER_CLUSTER * int(self.n_clusters)),
+        )
         stages = []
         # A sample could miss the few rows that have weight.
-        while 2 * size < n and data.weighted_rows() is None:
+        while 2 * size < n and samples.weighted_rows() is None:
             scaled = limits[0] * size // n, -(-limits[1] * size // n)
-            stages.append(Stage(data.sample(size, rng), scaled))
+            stages.append(Stage(samples.sample(size, rng), scaled))
             size *= GROWTH
-        return [*stages, Stage(data, limits)]
+        return [*stages, Stage(samples, limits)]
 
     def _best_start(self, stage: Stage, rng: RandomState, monitor: Monitor) -> tuple[Run, Floats]:
         rows, k = stage.rows, int(self.n_clusters)
@@ -176,7 +179,7 @@ class BalancedKMeans(CenterEstimator):
         monitor.phase("iterating", self.max_iter)
         costs = [np.inf]
 
-        def is_done(iteration: int, centers: Floats, engine: Engine) -> bool:
+        def is_done(iteration: int, centers: Floats, engine: CpuEngine) -> bool:
             # Limits tie the clusters together, so they creep on long after the gains have ended.
             costs.append(engine.cost())
             stopped = bool(monitor) and monitor.observe(iteration, centers, engine)

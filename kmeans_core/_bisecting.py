@@ -6,13 +6,13 @@ import numpy as np
 from numpy.random import RandomState
 from numpy.typing import ArrayLike, NDArray
 
-from kmeans_core._algorithms.lloyd import lloyd, settled
+from kmeans_core._algorithms.lloyd import lloyd, iterate
 from kmeans_core._algorithms.monitor import Callback, Monitor
 from kmeans_core._algorithms.seeding import Init, initial_centers
 from kmeans_core._backend import kernels
 from kmeans_core._data.checks import Floats, Indices, Labels, Table, warn_of_unused_clusters
-from kmeans_core._data.samples import Data
-from kmeans_core._engines.cpu.engine import Engine
+from kmeans_core._data.samples import Samples
+from kmeans_core._engines.cpu.engine import CpuEngine
 from kmeans_core._engines.cpu.queries import nearest
 from kmeans_core._estimator import CenterEstimator
 from kmeans_core._parameters import RULES, SEEDING_METHOD, Rule
@@ -95,11 +95,11 @@ class BisectingKMeans(CenterEstimator):
 
     def fit(self, X: Table, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster the rows of X, which may be dense, sparse or a frame. `y` is ignored."""
-        data, columns = self._training_data(X, sample_weight)
-        data.require_rows(self.n_clusters)
-        data = data.narrowed(self.init)
-        rows = data.weighted_part()
-        with Monitor(data, self.callback, self.verbose, self.progress) as monitor:
+        samples, columns = self._training_data(X, sample_weight)
+        samples.require_rows(self.n_clusters)
+        samples = samples.drop_unused_columns(self.init)
+        rows = samples.weighted_part()
+        with Monitor(samples, self.callback, self.verbose, self.progress) as monitor:
             leaves, split_centers, children = self._grow(rows, monitor)
         labels = np.empty(rows.n_samples, np.int32)
         for label, leaf in enumerate(leaves):
@@ -110,21 +110,23 @@ class BisectingKMeans(CenterEstimator):
         if n_used < len(leaves):
             warn_of_unused_clusters(n_used, len(leaves))
         return self._adopt(
-            cluster_centers_=data.widened(np.array([leaf.center for leaf in leaves])),
-            labels_=labels if rows is data else _descend(data, split_centers, children),
-            inertia_=data.reported(sum(leaf.cost for leaf in leaves)),
-            _split_centers_=data.widened(split_centers),
+            cluster_centers_=samples.restore_columns(np.array([leaf.center for leaf in leaves])),
+            labels_=labels if rows is samples else _descend(samples, split_centers, children),
+            inertia_=samples.to_inertia(sum(leaf.cost for leaf in leaves)),
+            _split_centers_=samples.restore_columns(split_centers),
             _split_children_=children,
             **columns,
         )
 
-    def _grow(self, data: Data, monitor: Monitor) -> tuple[list[Leaf], Floats, NDArray[np.int64]]:
+    def _grow(
+        self, samples: Samples, monitor: Monitor
+    ) -> tuple[list[Leaf], Floats, NDArray[np.int64]]:
         n_splits, rng = int(self.n_clusters) - 1, lasting_state(self.random_state)
-        split_centers = np.empty((n_splits, 2, data.n_features), data.dtype)
+        split_centers = np.empty((n_splits, 2, samples.n_features), samples.dtype)
         children = np.empty((n_splits, 2), np.int64)
-        leaves = [Leaf(np.arange(data.n_samples), data.take([0])[0], np.inf, None)]
+        leaves = [Leaf(np.arange(samples.n_samples), samples.take([0])[0], np.inf, None)]
         if n_splits == 0:
-            run = lloyd(Engine(data, 1), data.take([0]), 1, 0)
+            run = lloyd(CpuEngine(samples, 1), samples.take([0]), 1, 0)
             return (
                 [leaves[0]._replace(center=run.centers[0], cost=run.cost)],
                 split_centers,
@@ -137,37 +139,37 @@ class BisectingKMeans(CenterEstimator):
             parent = leaves[place]
             if parent.link:
                 children[parent.link] = split
-            halves = leaves[place : place + 1] = self._halves(data, parent, split, rng)
+            halves = leaves[place : place + 1] = self._halves(samples, parent, split, rng)
             scores[place : place + 1] = [
                 len(half.rows) if by_size and half.cost else half.cost for half in halves
             ]
             split_centers[split] = [half.center for half in halves]
             if monitor:
-                inertia = data.reported(sum(leaf.cost for leaf in leaves))
+                inertia = samples.to_inertia(sum(leaf.cost for leaf in leaves))
                 monitor.say(f"Split {split + 1}, inertia {inertia}.")
                 if monitor.step(split + 1, np.array([leaf.center for leaf in leaves]), inertia):
                     break
         return leaves, split_centers[: split + 1], children[: split + 1]
 
-    def _halves(self, data: Data, leaf: Leaf, split: int, rng: RandomState) -> list[Leaf]:
+    def _halves(self, samples: Samples, leaf: Leaf, split: int, rng: RandomState) -> list[Leaf]:
         if leaf.cost == 0 or len(leaf.rows) < 2:
             # Nothing can be told apart: every row ties, and so goes left.
-            center = data.take(leaf.rows)[0] if len(leaf.rows) == 1 else leaf.center
+            center = samples.take(leaf.rows)[0] if len(leaf.rows) == 1 else leaf.center
             return [
                 Leaf(rows, center, 0.0, (split, side))
                 for side, rows in enumerate((leaf.rows, leaf.rows[:0]))
             ]
         if leaf.link:
-            part = data.surveyed_subset(leaf.rows)
-            variance = leaf.cost / (part.total_weight() * data.n_given_features)
+            part = samples.surveyed_subset(leaf.rows)
+            variance = leaf.cost / (part.total_weight() * samples.n_given_features)
         else:
-            part, variance = data, data.variance()
-        engine, threshold = Engine(part, 2), self.tol * variance
+            part, variance = samples, samples.variance()
+        engine, threshold = CpuEngine(part, 2), self.tol * variance
         best_cost = np.inf
         for _ in range(self.n_init):
             engine.reset()
             start = initial_centers(part, 2, self.init, rng, engine.screen)
-            centers, _ = settled(engine, start, int(self.max_iter), threshold)
+            centers, _ = iterate(engine, start, int(self.max_iter), threshold)
             sides = kernels.split_in_two(leaf.rows, engine.labels, engine.row_costs())
             if (total := sides[0][1] + sides[1][1]) < best_cost * CLEARLY_LOWER:
                 best_cost = total
@@ -192,15 +194,17 @@ class BisectingKMeans(CenterEstimator):
             raise ValueError("the tree of splits does not match the centres")
 
 
-def _descend(data: Data, split_centers: Floats, children: NDArray[np.int64]) -> Labels:
-    labels = np.zeros(data.n_samples, np.int32)
+def _descend(samples: Samples, split_centers: Floats, children: NDArray[np.int64]) -> Labels:
+    labels = np.zeros(samples.n_samples, np.int32)
     if not len(children):
-        data.survey()
+        samples.survey()
         return labels
-    waiting = [(0, np.arange(data.n_samples))]
+    waiting = [(0, np.arange(samples.n_samples))]
     while waiting:
         split, rows = waiting.pop()
-        sides = nearest(data.subset(rows, weighted=False) if split else data, split_centers[split])
+        sides = nearest(
+            samples.subset(rows, weighted=False) if split else samples, split_centers[split]
+        )
         for side, child in enumerate(children[split].tolist()):
             chosen = rows[sides == side]
             if child < 0:

@@ -17,7 +17,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
 from kmeans_core._data.checks import Floats, Labels, Table, as_centers, is_dask
-from kmeans_core._data.samples import Data
+from kmeans_core._data.samples import Samples
 from kmeans_core._engines.cpu.queries import distances_to, nearest, nearest_with_cost
 from kmeans_core._parameters import RULES, Rule, check_parameters
 from kmeans_core._storage import is_fitted_name, write_model
@@ -49,11 +49,11 @@ class CenterEstimator(
         validate_data(described, _header(X), skip_check_array=True, ensure_2d=False)
         return vars(described)
 
-    def _training_data(self, X: Table, sample_weight: ArrayLike | None) -> tuple[Data, dict]:
+    def _training_data(self, X: Table, sample_weight: ArrayLike | None) -> tuple[Samples, dict]:
         """Checked rows, and the attributes that describe their columns. Nothing is stored."""
         columns = self._checked_columns(X)
-        data = Data(X, sample_weight, self.metric, self.n_threads)
-        return data, {**columns, "n_features_in_": data.n_features}
+        samples = Samples(X, sample_weight, self.metric, self.n_threads)
+        return samples, {**columns, "n_features_in_": samples.n_features}
 
     def _adopt(self, **fitted: Any) -> Self:
         """Replace the fitted state in one step, so that a failed fit leaves the old one."""
@@ -63,7 +63,7 @@ class CenterEstimator(
             delattr(self, name)
         return self
 
-    def _new_data(self, X: Table, sample_weight: ArrayLike | None = None) -> tuple[Data, Floats]:
+    def _new_data(self, X: Table, sample_weight: ArrayLike | None = None) -> tuple[Samples, Floats]:
         """Checked rows for a fitted model, and its centres, which users may have replaced."""
         centers = as_centers(self._fitted_centers(), "cluster_centers_", self.metric == "cosine")
         if self.n_threads is not None or self.max_memory is not None or self.metric != "euclidean":
@@ -73,13 +73,13 @@ class CenterEstimator(
         names = list(X.columns) if hasattr(X, "columns") else None
         if names != (None if known is None else known.tolist()):
             validate_data(self, _header(X), reset=False, skip_check_array=True, ensure_2d=False)
-        data = Data(X, sample_weight, self.metric, self.n_threads, self.max_memory)
-        if data.n_features != centers.shape[1]:
+        samples = Samples(X, sample_weight, self.metric, self.n_threads, self.max_memory)
+        if samples.n_features != centers.shape[1]:
             raise ValueError(
-                f"X has {data.n_features} features, but {type(self).__name__} is expecting "
+                f"X has {samples.n_features} features, but {type(self).__name__} is expecting "
                 f"{centers.shape[1]} features as input."
             )
-        return data, centers
+        return samples, centers
 
     def _fitted_centers(self) -> Floats:
         if not hasattr(self, "cluster_centers_"):
@@ -107,7 +107,7 @@ class CenterEstimator(
             return self._lazily(distances_to, X)
         return distances_to(*self._new_data(X))
 
-    def _lazily(self, function: Callable[[Data, Floats], np.ndarray], X: Table) -> Any:
+    def _lazily(self, function: Callable[[Samples, Floats], np.ndarray], X: Table) -> Any:
         from kmeans_core._engines.dask.blocks import map_rows
 
         centers = self._new_data(_header(X))[1]
@@ -116,13 +116,13 @@ class CenterEstimator(
     def score(self, X: Table, y: None = None, sample_weight: ArrayLike | None = None) -> float:
         """Minus the inertia of X about its nearest centres."""
         if is_dask(X):
-            from kmeans_core._engines.dask.samples import DaskData
+            from kmeans_core._engines.dask.samples import DaskSamples
 
             centers = self._new_data(_header(X))[1]
-            remote = DaskData(X, sample_weight, self.metric, self.n_threads, self.max_memory)
-            return -remote.reported(remote.cost(centers))
-        data, centers = self._new_data(X, sample_weight)
-        return -data.reported(nearest_with_cost(data, centers)[1])
+            remote = DaskSamples(X, sample_weight, self.metric, self.n_threads, self.max_memory)
+            return -remote.to_inertia(remote.cost(centers))
+        samples, centers = self._new_data(X, sample_weight)
+        return -samples.to_inertia(nearest_with_cost(samples, centers)[1])
 
     def fit_predict(
         self, X: Table, y: None = None, sample_weight: ArrayLike | None = None

@@ -9,8 +9,8 @@ from kmeans_core._algorithms.fit import Settings, fit
 from kmeans_core._algorithms.monitor import Callback
 from kmeans_core._algorithms.seeding import Init, plusplus_rows
 from kmeans_core._data.checks import Floats, Indices, Labels, Table, as_centers, as_labels
-from kmeans_core._data.samples import Data
-from kmeans_core._engines.cpu.queries import nearest_with_distances, ranked
+from kmeans_core._data.samples import Samples
+from kmeans_core._engines.cpu.queries import nearest_with_distances, top_nearest
 from kmeans_core._parameters import check_parameters
 from kmeans_core._random import BorrowedState, Seed
 
@@ -77,13 +77,15 @@ def kmeans_plusplus(
         The row of each centre. Rows of weight zero are never picked.
     """
     check_parameters("kmeans_plusplus", locals())
-    data = Data(X, sample_weight, n_threads=n_threads)
-    data.require_rows(n_clusters)
-    if x_squared_norms is not None and np.shape(x_squared_norms)[:1] != (data.n_samples,):
-        raise ValueError(f"The length of x_squared_norms should be n_samples={data.n_samples}.")
+    samples = Samples(X, sample_weight, n_threads=n_threads)
+    samples.require_rows(n_clusters)
+    if x_squared_norms is not None and np.shape(x_squared_norms)[:1] != (samples.n_samples,):
+        raise ValueError(f"The length of x_squared_norms should be n_samples={samples.n_samples}.")
     with BorrowedState(random_state) as rng:
-        rows = plusplus_rows(data.narrowed(), int(n_clusters), rng, int(n_local_trials or 0))
-    return data.take(rows), rows
+        rows = plusplus_rows(
+            samples.drop_unused_columns(), int(n_clusters), rng, int(n_local_trials or 0)
+        )
+    return samples.take(rows), rows
 
 
 def assign(
@@ -103,12 +105,14 @@ def assign(
         Squared Euclidean distances, or 1 - cos with `metric="cosine"`.
     """
     check_parameters("assign", locals())
-    data = Data(X, None, metric, n_threads)
-    centers = as_centers(centers, "centers", data.cosine)
+    samples = Samples(X, None, metric, n_threads)
+    centers = as_centers(centers, "centers", samples.cosine)
     if top is not None and top > len(centers):
         raise ValueError(f"top={top} exceeds the number of centres, {len(centers)}.")
-    labels, distances = ranked(data, centers, top) if top else nearest_with_distances(data, centers)
-    if data.cosine:
+    labels, distances = (
+        top_nearest(samples, centers, top) if top else nearest_with_distances(samples, centers)
+    )
+    if samples.cosine:
         distances *= 0.5
     return labels, distances
 
@@ -131,8 +135,8 @@ def update(
         Each cluster's total weight, or its number of rows.
     """
     check_parameters("update", locals())
-    data = Data(X, sample_weight, n_threads=n_threads)
-    labels = as_labels(labels, data.n_samples, n_clusters)
-    sums = data.new_sums(n_clusters, data.dtype)
+    samples = Samples(X, sample_weight, n_threads=n_threads)
+    labels = as_labels(labels, samples.n_samples, n_clusters)
+    sums = samples.new_sums(n_clusters, samples.dtype)
     sums.recount(labels)
-    return sums.means(), sums.weights * data.weight_unit
+    return sums.means(), sums.weights * samples.weight_unit

@@ -10,7 +10,7 @@ from kmeans_core._algorithms.monitor import Callback
 from kmeans_core._algorithms.seeding import Init, unit_rows
 from kmeans_core._backend import kernels
 from kmeans_core._data.checks import Table, as_centers, is_dask
-from kmeans_core._data.samples import Data
+from kmeans_core._data.samples import Samples
 from kmeans_core._estimator import CenterEstimator
 from kmeans_core._random import Seed
 
@@ -141,10 +141,10 @@ class KMeans(CenterEstimator):
         """
         values = as_centers(centers, "centers", metric == "cosine").copy()
         model = cls(len(values), init=values.copy(), metric=metric)
-        data, columns = model._training_data(centers, None)
-        data.prepared(values)
+        samples, columns = model._training_data(centers, None)
+        samples.check_centers(values)
         return model._adopt(
-            cluster_centers_=unit_rows(values) if data.cosine else values, **columns
+            cluster_centers_=unit_rows(values) if samples.cosine else values, **columns
         )
 
     def align_to(self, old_model: CenterEstimator) -> Self:
@@ -160,8 +160,10 @@ class KMeans(CenterEstimator):
         names = [getattr(model, "feature_names_in_", None) for model in (self, old_model)]
         if names[0] is not None and names[1] is not None and list(names[0]) != list(names[1]):
             raise ValueError("The two models were fitted on different columns.")
-        data = Data(old, None, self.metric, self.n_threads)
-        costs = kernels.Pairwise(data.rows, data.prepared(centers), False, False).matrix()
+        samples = Samples(old, None, self.metric, self.n_threads)
+        costs = kernels.Pairwise(
+            samples.rows, samples.check_centers(centers), False, False
+        ).matrix()
         numbers, partners = linear_sum_assignment(costs)
         kept = numbers < len(centers)
         ranking = np.full(len(centers), -1)

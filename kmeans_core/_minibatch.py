@@ -7,11 +7,11 @@ import numpy as np
 from numpy.random import RandomState
 from numpy.typing import ArrayLike
 
-from kmeans_core._algorithms.minibatch import Patience, Stream
+from kmeans_core._algorithms.minibatch import EarlyStopping, Stream
 from kmeans_core._algorithms.monitor import Callback, Monitor
 from kmeans_core._algorithms.seeding import Init, count_starts, initial_centers
 from kmeans_core._data.checks import Floats, Table, refuse_many_rows
-from kmeans_core._data.samples import Data
+from kmeans_core._data.samples import Samples
 from kmeans_core._engines.cpu.queries import nearest, nearest_with_cost
 from kmeans_core._estimator import CenterEstimator
 from kmeans_core._parameters import check_parameters, is_integer
@@ -100,26 +100,26 @@ class MiniBatchKMeans(CenterEstimator):
 
     def fit(self, X: Table, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster the rows of X, which may be dense, sparse or a frame. `y` is ignored."""
-        data, fitted = self._training_data(X, sample_weight)
-        data.require_rows(self.n_clusters)
-        data = data.narrowed(self.init)
+        samples, fitted = self._training_data(X, sample_weight)
+        samples.require_rows(self.n_clusters)
+        samples = samples.drop_unused_columns(self.init)
         if not self.compute_labels:
-            data.survey()  # no other pass is sure to check every value
-        rows, rng = data.weighted_part(), lasting_state(self.random_state)
+            samples.survey()  # no other pass is sure to check every value
+        rows, rng = samples.weighted_part(), lasting_state(self.random_state)
         n, batch_size = rows.n_samples, min(int(self.batch_size), rows.n_samples)
         refuse_many_rows(batch_size, "A mini-batch")
         stream = Stream.starting_at(self._best_start(rows, rng), batch_size)
-        with Monitor(data, self.callback, self.verbose, self.progress) as monitor:
+        with Monitor(samples, self.callback, self.verbose, self.progress) as monitor:
             n_steps, mean_cost = self._run_steps(stream, rows, rng, monitor)
         cost = mean_cost * rows.total_weight()
         if self.compute_labels or n_steps * batch_size >= n or not stream.has_won.all():
-            labels, exact_cost = stream.fill_unused(data)
+            labels, exact_cost = stream.fill_unused(samples)
             if self.compute_labels:
                 fitted["labels_"], cost = labels, exact_cost
-        stream.means = data.widened(stream.means)
+        stream.means = samples.restore_columns(stream.means)
         return self._adopt(
-            cluster_centers_=stream.centers(data.dtype, data.cosine),
-            inertia_=data.reported(cost),
+            cluster_centers_=stream.centers(samples.dtype, samples.cosine),
+            inertia_=samples.to_inertia(cost),
             n_steps_=n_steps,
             n_iter_=-(-n_steps * batch_size // n),
             _stream_=vars(stream),
@@ -140,12 +140,12 @@ class MiniBatchKMeans(CenterEstimator):
             size = 3 * int(self.n_clusters)
         return min(size, n_samples)
 
-    def _seed(self, rows: Data, size: int, rng: RandomState) -> Floats:
+    def _seed(self, rows: Samples, size: int, rng: RandomState) -> Floats:
         if size < rows.n_samples:
             rows = rows.subset(rng.randint(0, rows.n_samples, size))
         return initial_centers(rows, int(self.n_clusters), self.init, rng, centered=False)
 
-    def _best_start(self, rows: Data, rng: RandomState) -> Floats:
+    def _best_start(self, rows: Samples, rng: RandomState) -> Floats:
         size = self._sample_size(rows.n_samples)
         validation = rows.subset(rng.randint(0, rows.n_samples, size))
         n_starts = count_starts(self.init, self.n_init, 3)
@@ -155,11 +155,14 @@ class MiniBatchKMeans(CenterEstimator):
         return min(starts, key=lambda start: nearest_with_cost(validation, start)[1])
 
     def _run_steps(
-        self, stream: Stream, rows: Data, rng: RandomState, monitor: Monitor
+        self, stream: Stream, rows: Samples, rng: RandomState, monitor: Monitor
     ) -> tuple[int, float]:
         """The number of steps made, and the smoothed cost per row."""
         n, size = rows.n_samples, stream.batch_size
-        picker, patience = RowPicker(n, rows.weights), Patience(size, n, self.max_no_improvement)
+        picker, stopping = (
+            RowPicker(n, rows.weights),
+            EarlyStopping(size, n, self.max_no_improvement),
+        )
         threshold = self.tol and self.tol * rows.variance()
         centers, max_steps = stream.centers(rows.dtype, rows.cosine), int(self.max_iter) * n // size
         monitor.phase("steps", max_steps)
@@ -171,30 +174,30 @@ class MiniBatchKMeans(CenterEstimator):
             if due and len(starved := stream.starved(self.reassignment_ratio, size, False)):
                 stream.reassign(starved, batch, rng)
             previous, centers = centers, stream.centers(rows.dtype, rows.cosine)
-            done = patience.is_spent(cost / size)
+            done = stopping.update(cost / size)
             if threshold and step > 1:
                 done |= np.square(np.subtract(centers, previous, dtype=float)).sum() <= threshold
             if monitor:
-                inertia = batch.reported(cost)
+                inertia = batch.to_inertia(cost)
                 monitor.say(
                     f"Minibatch step {step}/{max_steps}: mean batch inertia: {inertia / size}"
                 )
                 done |= monitor.step(step, centers, inertia)
             if done:
                 break
-        return step, patience.smoothed
+        return step, stopping.smoothed
 
     def partial_fit(self, X: Table, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
         """Make one step on all of X. The first batch needs at least `n_clusters` rows."""
         fitted: dict[str, Any] = {"_draws_": getattr(self, "_draws_", None)}
         if hasattr(self, "cluster_centers_"):
             check_parameters(type(self).__name__, vars(self))
-            data, centers = self._new_data(X, sample_weight)
-            rows, stream = data.weighted_part(), self._resumed_stream(centers, data.n_samples)
+            samples, centers = self._new_data(X, sample_weight)
+            rows, stream = samples.weighted_part(), self._resumed_stream(centers, samples.n_samples)
         else:
-            data, columns = self._training_data(X, sample_weight)
-            data.require_rows(self.n_clusters)
-            rows, rng = data.weighted_part(), self._resumed_draws(None)
+            samples, columns = self._training_data(X, sample_weight)
+            samples.require_rows(self.n_clusters)
+            rows, rng = samples.weighted_part(), self._resumed_draws(None)
             centers = self._seed(rows, self._sample_size(rows.n_samples), rng)
             stream = Stream.starting_at(centers, min(int(self.batch_size), rows.n_samples))
             fitted.update(columns, _draws_=self._paused_draws(rng))
@@ -206,13 +209,13 @@ class MiniBatchKMeans(CenterEstimator):
             rng = self._resumed_draws(fitted["_draws_"])
             stream.reassign(starved, rows, rng)
             fitted["_draws_"] = self._paused_draws(rng)
-        centers = stream.finite_centers(centers.dtype, data.cosine)
+        centers = stream.finite_centers(centers.dtype, samples.cosine)
         n_steps = getattr(self, "n_steps_", 0) + 1
         if self.compute_labels:
-            labels, new_cost = nearest_with_cost(data, centers)
-            fitted.update(labels_=labels, inertia_=data.reported(new_cost))
+            labels, new_cost = nearest_with_cost(samples, centers)
+            fitted.update(labels_=labels, inertia_=samples.to_inertia(new_cost))
         if self.callback is not None:
-            self.callback(n_steps, centers.copy(), data.reported(cost))
+            self.callback(n_steps, centers.copy(), samples.to_inertia(cost))
         self.__dict__.update(
             fitted, cluster_centers_=centers, n_steps_=n_steps, _stream_=vars(stream)
         )

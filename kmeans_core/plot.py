@@ -20,7 +20,7 @@ from kmeans_core._analysis.choose_k import Choice
 from kmeans_core._analysis.describe import final_step, labels_of
 from kmeans_core._analysis.silhouette import silhouette_samples
 from kmeans_core._data.checks import Floats, Indices, Labels, Table
-from kmeans_core._data.samples import Data
+from kmeans_core._data.samples import Samples
 from kmeans_core._functions import assign
 
 __all__ = ["clusters", "colors", "convergence", "elbow", "silhouette", "steps"]
@@ -44,16 +44,16 @@ def clusters(model: Any, X: Table, *, ax: Axes | None = None) -> Axes:
     """Rows coloured by cluster, with numbered centres, as the clusterer sees them.
 
     Two columns get each centre's region shaded, more are projected on two principal components,
-    and one is drawn against the cluster number. Large data is drawn from a sample.
+    and one is drawn against the cluster number. Large samples is drawn from a sample.
     """
     clusterer, seen = final_step(model, X)
     labels = labels_of(clusterer, seen)
-    data, centers = clusterer._new_data(seen)
+    samples, centers = clusterer._new_data(seen)
     ax = _axes(ax)
-    view = _View(data, labels, _column_names(model, seen))
+    view = _View(samples, labels, _column_names(model, seen))
     view.draw_rows(ax, labels)
     view.draw_centers(ax, centers)
-    if data.n_features == 2:
+    if samples.n_features == 2:
         _shade(ax, centers, clusterer.metric)
     return ax
 
@@ -74,7 +74,7 @@ def steps(X: Table, centers: Table, *, ax: Any = None) -> Any:
         ]
     if np.size(ax) != 4:
         raise ValueError(f"steps draws on four axes, but was given {np.size(ax)}.")
-    view = _View(Data(X), last.labels, _column_names(None, X))
+    view = _View(Samples(X), last.labels, _column_names(None, X))
     panels = [
         ("Start", None, trail[:1]),
         (f"Assign: cost {first.inertia:.4g}", first.labels, trail[:1]),
@@ -164,12 +164,12 @@ def convergence(model: Any, X: Table, *, ax: Axes | None = None) -> Axes:
 class _View:
     """A plane on which to draw a sample of the rows, and centres."""
 
-    def __init__(self, data: Data, labels: Labels, names: list[str]) -> None:
-        self._rows = _sample(labels, min(MOST_POINTS, 2 + MOST_DRAWN_VALUES // data.n_features))
-        self._n_samples, self._pca = data.n_samples, None
-        points = data.rows.dense(self._rows)
+    def __init__(self, samples: Samples, labels: Labels, names: list[str]) -> None:
+        self._rows = _sample(labels, min(MOST_POINTS, 2 + MOST_DRAWN_VALUES // samples.n_features))
+        self._n_samples, self._pca = samples.n_samples, None
+        points = samples.rows.dense(self._rows)
         self._names = [*names, "cluster"][:2]
-        if data.n_features > 2 and len(points) > 1:
+        if samples.n_features > 2 and len(points) > 1:
             self._pca = PCA(2, random_state=0).fit(points)
             shares = np.nan_to_num(self._pca.explained_variance_ratio_)
             self._names = [

@@ -10,11 +10,11 @@ from numpy.typing import ArrayLike
 
 from kmeans_core._algorithms.lloyd import Run, lloyd
 from kmeans_core._algorithms.monitor import Callback, Monitor
-from kmeans_core._algorithms.refine.search import refined
+from kmeans_core._algorithms.refine.search import refine
 from kmeans_core._algorithms.seeding import Init, count_starts
 from kmeans_core._data.checks import Table, is_dask, warn_of_unused_clusters
-from kmeans_core._data.samples import Data
-from kmeans_core._engines.cpu.engine import Engine
+from kmeans_core._data.samples import Samples
+from kmeans_core._engines.cpu.engine import CpuEngine
 from kmeans_core._parameters import is_integer
 from kmeans_core._random import BorrowedState, Seed, lasting_state
 
@@ -46,18 +46,18 @@ def fit(X: Table, sample_weight: ArrayLike | None, settings: Settings) -> Run:
     settings = Settings._make([int(v) if isinstance(v, np.integer) else v for v in settings])
     options = sample_weight, settings.metric, settings.n_threads, settings.max_memory
     if not is_dask(X):
-        return _fit(Data(X, *options).narrowed(settings.init), settings, Engine)
+        return _fit(Samples(X, *options).drop_unused_columns(settings.init), settings, CpuEngine)
     from kmeans_core._engines.dask.engine import DaskEngine
-    from kmeans_core._engines.dask.samples import DaskData
+    from kmeans_core._engines.dask.samples import DaskSamples
 
     if settings.refine:
         raise ValueError("refine is not available for Dask input. Refine a sample in memory.")
-    run: Any = _fit(DaskData(X, *options), settings, DaskEngine)
+    run: Any = _fit(DaskSamples(X, *options), settings, DaskEngine)
     return run._replace(labels=run.labels.persist())
 
 
-def _fit(data: Data, settings: Settings, engine_type: type[Engine]) -> Run:
-    data.require_rows(settings.n_clusters)
+def _fit(samples: Samples, settings: Settings, engine_type: type[CpuEngine]) -> Run:
+    samples.require_rows(settings.n_clusters)
     if settings.algorithm == "elkan" and settings.n_clusters == 1:
         warnings.warn(
             "algorithm='elkan' doesn't make sense for a single cluster. Using 'lloyd' instead.",
@@ -70,33 +70,35 @@ def _fit(data: Data, settings: Settings, engine_type: type[Engine]) -> Run:
     )
     with (
         BorrowedState(seed) as rng,
-        Monitor(data, settings.callback, settings.verbose, settings.progress) as monitor,
+        Monitor(samples, settings.callback, settings.verbose, settings.progress) as monitor,
     ):
-        sample = _training_rows(data, settings, rng)
+        sample = _training_rows(samples, settings, rng)
         run, n_used = _best_run(engine_type(sample, settings.n_clusters), settings, rng, monitor)
-    if sample is not data:
-        run = Run(run.centers, *engine_type.label_once(data, run.centers), run.n_iter)
+    if sample is not samples:
+        run = Run(run.centers, *engine_type.label_once(samples, run.centers), run.n_iter)
     if settings.order:
-        run = _renumbered(engine_type(data, settings.n_clusters, False), run, settings.order)
+        run = _renumbered(engine_type(samples, settings.n_clusters, False), run, settings.order)
     if n_used < settings.n_clusters:
         warn_of_unused_clusters(n_used, settings.n_clusters, stacklevel=5)
-    return Run(data.widened(run.centers), run.labels, data.reported(run.cost), run.n_iter)
+    return Run(
+        samples.restore_columns(run.centers), run.labels, samples.to_inertia(run.cost), run.n_iter
+    )
 
 
-def _training_rows(data: Data, settings: Settings, rng: RandomState) -> Data:
+def _training_rows(samples: Samples, settings: Settings, rng: RandomState) -> Samples:
     size = settings.max_samples
     if size is None:
-        return data
-    count = int(size) if is_integer(size) else math.ceil(size * data.n_weighted())
-    return data.sample(max(count, settings.n_clusters), rng)
+        return samples
+    count = int(size) if is_integer(size) else math.ceil(size * samples.n_weighted())
+    return samples.sample(max(count, settings.n_clusters), rng)
 
 
 def _best_run(
-    engine: Engine, settings: Settings, rng: RandomState, monitor: Monitor
+    engine: CpuEngine, settings: Settings, rng: RandomState, monitor: Monitor
 ) -> tuple[Run, int]:
     """The winning restart, and how many of its clusters have weight."""
-    data, k = engine.data, settings.n_clusters
-    threshold = settings.tol * data.variance()
+    samples, k = engine.samples, settings.n_clusters
+    threshold = settings.tol * samples.variance()
     observer, on_seed = (monitor.observe, monitor.advance) if monitor else (None, None)
     best: Run | None = None
     best_clusters: set[bytes] = set()
@@ -120,12 +122,12 @@ def _best_run(
     assert best is not None
     if settings.refine and not monitor.stopped:
         effort = int(settings.refine)
-        best = refined(engine, best, effort, settings.max_iter, threshold, rng, monitor)
-        n_used = int(np.count_nonzero(np.bincount(best.labels, data.weights)))
+        best = refine(engine, best, effort, settings.max_iter, threshold, rng, monitor)
+        n_used = int(np.count_nonzero(np.bincount(best.labels, samples.weights)))
     return best, n_used
 
 
-def _renumbered(engine: Engine, run: Run, order: str) -> Run:
+def _renumbered(engine: CpuEngine, run: Run, order: str) -> Run:
     # New numbers can move tied rows, and so change the sizes. Each round moves rows only to
     # larger clusters, so the rounds end.
     centers = run.centers

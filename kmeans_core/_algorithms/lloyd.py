@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from kmeans_core._data.checks import Floats, Labels
-from kmeans_core._engines.cpu.engine import Engine
+from kmeans_core._engines.cpu.engine import CpuEngine
 
 # Called with the engine at rest: (iteration, centres, engine). True stops the run.
-Observer = Callable[[int, Floats, Engine], bool]
+Observer = Callable[[int, Floats, CpuEngine], bool]
 
 
 class Run(NamedTuple):
@@ -20,7 +20,7 @@ class Run(NamedTuple):
 
 
 def iterations(
-    engine: Engine, centers: Floats, max_iter: int, threshold: float
+    engine: CpuEngine, centers: Floats, max_iter: int, threshold: float
 ) -> Iterator[tuple[int, Floats]]:
     """Yield the start as iteration 0, then each update. The engine's labels match each yield."""
     engine.assign(centers)
@@ -34,8 +34,8 @@ def iterations(
             return
 
 
-def settled(
-    engine: Engine,
+def iterate(
+    engine: CpuEngine,
     start: Floats,
     max_iter: int,
     threshold: float,
@@ -49,29 +49,29 @@ def settled(
 
 
 def lloyd(
-    engine: Engine,
+    engine: CpuEngine,
     start: Floats,
     max_iter: int,
     threshold: float,
     observer: Observer | None = None,
 ) -> Run:
-    centers, n_iter = settled(engine, start, max_iter, threshold, observer)
+    centers, n_iter = iterate(engine, start, max_iter, threshold, observer)
     return Run(centers, engine.labels, engine.cost(), n_iter)
 
 
-def updated_centers(engine: Engine, centers: Floats) -> Floats:
+def updated_centers(engine: CpuEngine, centers: Floats) -> Floats:
     means, weights = engine.means()
     if np.count_nonzero(weights) < len(weights):
         means, weights = engine.means(_refills(engine, weights))
         means[weights == 0] = means[weights.argmax()]
-    if engine.data.cosine:
+    if engine.samples.cosine:
         # Rows that cancel out leave no direction to move to.
         cancelled = ~means.any(axis=1)
         means[cancelled] = centers[cancelled]
     return means
 
 
-def _refills(engine: Engine, weights: Floats) -> list[tuple[int, int]]:
+def _refills(engine: CpuEngine, weights: Floats) -> list[tuple[int, int]]:
     """A far row for each empty cluster, never the last row of another."""
     empty = np.flatnonzero(weights == 0).tolist()
     remaining = weights.copy()

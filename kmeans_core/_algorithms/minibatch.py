@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from kmeans_core._algorithms.seeding import unit_rows
 from kmeans_core._backend import kernels
 from kmeans_core._data.checks import Floats, Indices, Labels
-from kmeans_core._data.samples import Data
+from kmeans_core._data.samples import Samples
 from kmeans_core._engines.cpu.engine import farthest_rows
 from kmeans_core._engines.cpu.queries import nearest_with_cost
 
@@ -55,7 +55,7 @@ class Stream:
     def centers(self, dtype: np.dtype, cosine: bool) -> Floats:
         return (unit_rows(self.means) if cosine else self.means).astype(dtype)
 
-    def step(self, batch: Data, centers: Floats, labels: Labels, weight_unit: float = 1) -> None:
+    def step(self, batch: Samples, centers: Floats, labels: Labels, weight_unit: float = 1) -> None:
         """Learn from rows of positive weight, labelled by the old `centers`."""
         if weight_unit == 1:
             kernels.RunningMeans().fold(batch.rows, labels, self.means, self.counts)
@@ -87,32 +87,32 @@ class Stream:
             return np.sort(starved[self.counts[starved].argsort(kind="stable")[: n_rows // 2]])
         return starved
 
-    def reassign(self, starved: Indices, batch: Data, rng: RandomState) -> None:
+    def reassign(self, starved: Indices, batch: Samples, rng: RandomState) -> None:
         self.means[starved] = batch.rows.dense(rng.permutation(batch.n_samples)[: len(starved)])
         self.counts[starved] = np.delete(self.counts, starved).min()
         self.has_won[starved] = False
 
-    def fill_unused(self, data: Data) -> tuple[Labels, float]:
+    def fill_unused(self, samples: Samples) -> tuple[Labels, float]:
         """Label all rows, first moving centres without any to the farthest rows."""
         k, previous_cost = len(self.means), np.inf
         while True:
-            centers = self.centers(data.dtype, data.cosine)
-            labels, cost = nearest_with_cost(data, centers)
+            centers = self.centers(samples.dtype, samples.cosine)
+            labels, cost = nearest_with_cost(samples, centers)
             # A sample of the rows usually shows every cluster in use.
             for part in (slice(None, None, 1 + len(labels) // (64 * k)), slice(None)):
-                weights = None if data.weights is None else data.weights[part]
+                weights = None if samples.weights is None else samples.weights[part]
                 if (sizes := np.bincount(labels[part], weights, k)).all():
                     return labels, cost
             unused = np.flatnonzero(sizes == 0)
-            far = farthest_rows(data, data.prepared(centers), labels, len(unused))
+            far = farthest_rows(samples, samples.check_centers(centers), labels, len(unused))
             if not far or cost >= previous_cost:
                 return labels, cost
             unused, previous_cost = unused[: len(far)], cost
-            self.means[unused] = data.rows.dense([row for _, row, _, _ in far])
+            self.means[unused] = samples.rows.dense([row for _, row, _, _ in far])
             self.counts[unused], self.has_won[unused] = 1, True
 
 
-class Patience:
+class EarlyStopping:
     """Stops a fit when its smoothed batch inertia has reached no new low for a while."""
 
     def __init__(self, batch_size: int, n_samples: int, limit: int | None) -> None:
@@ -121,7 +121,7 @@ class Patience:
         self._lowest, self._n_steps, self._idle_steps = np.inf, 0, 0
         self.smoothed = 0.0
 
-    def is_spent(self, mean_cost: float) -> bool:
+    def update(self, mean_cost: float) -> bool:
         self._n_steps += 1
         # The first step measures the seeding, not the progress, so the second starts afresh.
         share = 1 if self._n_steps <= 2 else self._smoothing

@@ -5,8 +5,8 @@ from types import TracebackType
 from typing import Any, Self
 
 from kmeans_core._data.checks import Floats
-from kmeans_core._data.samples import Data
-from kmeans_core._engines.cpu.engine import Engine
+from kmeans_core._data.samples import Samples
+from kmeans_core._engines.cpu.engine import CpuEngine
 
 # (iteration, centres, inertia). A true result stops the fit.
 Callback = Callable[[int, Floats, float], Any]
@@ -15,8 +15,10 @@ Callback = Callable[[int, Floats, float], Any]
 class Monitor:
     """A context for one fit. It is false when nobody is watching, and then costs nothing."""
 
-    def __init__(self, data: Data, callback: Callback | None, verbose: int, progress: bool) -> None:
-        self._data = data
+    def __init__(
+        self, samples: Samples, callback: Callback | None, verbose: int, progress: bool
+    ) -> None:
+        self._samples = samples
         self._callback, self._verbose = callback, verbose
         self._bar = None
         self.stopped = False
@@ -56,12 +58,14 @@ class Monitor:
         """Report a finished step. True means stop."""
         self.advance()
         if self._callback is not None:
-            self.stopped = bool(self._callback(number, self._data.widened(centers).copy(), inertia))
+            self.stopped = bool(
+                self._callback(number, self._samples.restore_columns(centers).copy(), inertia)
+            )
         return self.stopped
 
-    def observe(self, iteration: int, centers: Floats, engine: Engine) -> bool:
+    def observe(self, iteration: int, centers: Floats, engine: CpuEngine) -> bool:
         """The observer of a Lloyd run."""
         wanted = self._verbose or (iteration and self._callback is not None)
-        inertia = engine.data.reported(engine.cost()) if wanted else 0.0
+        inertia = engine.samples.to_inertia(engine.cost()) if wanted else 0.0
         self.say(f"Iteration {iteration}, inertia {inertia}.")
         return iteration > 0 and self.step(iteration, centers, inertia)

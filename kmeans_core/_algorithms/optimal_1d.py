@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from kmeans_core._backend import kernels
 from kmeans_core._data.checks import Floats, Indices, Labels, warn_of_unused_clusters
-from kmeans_core._data.samples import Data
+from kmeans_core._data.samples import Samples
 from kmeans_core._engines.cpu.queries import nearest_with_cost
 from kmeans_core._parameters import check_parameters
 
@@ -50,24 +50,24 @@ def kmeans_1d(
     """
     check_parameters("kmeans_1d", locals())
     column = np.asanyarray(x)[:, None] if np.ndim(x) == 1 else x
-    data = Data(column, sample_weight, n_threads=n_threads)
-    if data.n_features != 1:
-        raise ValueError(f"x must be a vector or one column, but has {data.n_features} columns.")
-    data.require_rows(n_clusters)
-    centers = optimal_centers(data, int(n_clusters))
-    labels, cost = nearest_with_cost(data, centers)
+    samples = Samples(column, sample_weight, n_threads=n_threads)
+    if samples.n_features != 1:
+        raise ValueError(f"x must be a vector or one column, but has {samples.n_features} columns.")
+    samples.require_rows(n_clusters)
+    centers = optimal_centers(samples, int(n_clusters))
+    labels, cost = nearest_with_cost(samples, centers)
     centers = centers.ravel()
     if (n_used := len(np.unique(centers))) < n_clusters:
         warn_of_unused_clusters(n_used, n_clusters)
-    column = data.matrix()
+    column = samples.matrix()
     edges = np.r_[column.min(), centers[:-1] / 2 + centers[1:] / 2, column.max()].astype(float)
-    return Breaks(centers, labels, edges, data.reported(cost))
+    return Breaks(centers, labels, edges, samples.to_inertia(cost))
 
 
-def optimal_centers(data: Data, n_clusters: int) -> Floats:
+def optimal_centers(samples: Samples, n_clusters: int) -> Floats:
     """Ascending float64 centres of one column. The last repeats if distinct values run out."""
-    data.survey()
-    rows = data.weighted_part()
+    samples.survey()
+    rows = samples.weighted_part()
     column = rows.matrix()
     x = (column.toarray() if rows.sparse else column).ravel().astype(float, copy=False)
     if rows.weights is None:
@@ -90,7 +90,7 @@ def _optimal_cuts(values: Floats, weights: Floats, k: int) -> tuple[Indices, flo
     size = len(values)
     if k == 1:
         return np.array([0, size]), np.inf
-    line = kernels.Line(values, weights)
+    line = kernels.Optimal1D(values, weights)
     few, many = np.array([0, size]), np.arange(size + 1)
     few_cost, many_cost = line.cost(few), 0.0
     penalty = few_cost / k**3

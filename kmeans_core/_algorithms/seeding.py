@@ -10,7 +10,7 @@ from numpy.random import RandomState
 
 from kmeans_core._backend import kernels
 from kmeans_core._data.checks import Floats, Indices, as_centers
-from kmeans_core._data.samples import Data
+from kmeans_core._data.samples import Samples
 from kmeans_core._engines.cpu.queries import seeding_screen
 from kmeans_core._random import RowPicker, distinct_rows
 
@@ -19,7 +19,7 @@ Init = Any
 
 
 def plusplus_rows(
-    data: Data,
+    samples: Samples,
     n_clusters: int,
     rng: RandomState,
     n_trials: int | None = None,
@@ -27,11 +27,11 @@ def plusplus_rows(
     on_seed: Callable[[], object] | None = None,
 ) -> Indices:
     """The rows that greedy k-means++ picks. `screen` lends its copy of the rows."""
-    survey = data.survey()
+    survey = samples.survey()
     n_trials = n_trials or 2 + int(math.log(n_clusters))
-    rows = RowPicker(data.n_samples, data.weights).pick(rng.random_sample(1)).tolist()
+    rows = RowPicker(samples.n_samples, samples.weights).pick(rng.random_sample(1)).tolist()
     if n_clusters > 1:
-        screen = seeding_screen(data, n_clusters, screen)
+        screen = seeding_screen(samples, n_clusters, screen)
         seeder = kernels.Seeder(screen, survey, n_clusters, n_trials, rows[0])
         for draws in rng.random_sample((n_clusters - 1, n_trials)):
             if seeder.potential > 0:
@@ -41,9 +41,9 @@ def plusplus_rows(
     rows = list(dict.fromkeys(rows))
     if len(rows) < n_clusters:
         # Distinct points have run out. Other rows come first, and repeats only after those.
-        weighted = data.weighted_rows()
+        weighted = samples.weighted_rows()
         others = (
-            np.arange(min(n_clusters, data.n_samples))
+            np.arange(min(n_clusters, samples.n_samples))
             if weighted is None
             else weighted[:n_clusters]
         )
@@ -52,7 +52,7 @@ def plusplus_rows(
 
 
 def initial_centers(
-    data: Data,
+    samples: Samples,
     n_clusters: int,
     init: Init,
     rng: RandomState,
@@ -61,35 +61,35 @@ def initial_centers(
     centered: bool = True,
 ) -> Floats:
     """Centres in the data's dtype. A callable sees a copy of X, `centered` if it is dense."""
-    data.survey()
+    samples.survey()
     if isinstance(init, str):
         if init == "random":
-            return data.take(distinct_rows(data.n_samples, data.weights, n_clusters, rng))
-        return data.take(plusplus_rows(data, n_clusters, rng, None, screen, on_seed))
+            return samples.take(distinct_rows(samples.n_samples, samples.weights, n_clusters, rng))
+        return samples.take(plusplus_rows(samples, n_clusters, rng, None, screen, on_seed))
     if not callable(init):
-        return checked_start(data, n_clusters, init)
-    X = data.matrix().astype(data.dtype)
-    if data.sparse or data.cosine or not centered:
-        return checked_start(data, n_clusters, init(X, n_clusters, random_state=rng))
-    weighted = data.weighted_rows()
-    mean = (X if weighted is None else X[weighted]).mean(axis=0, dtype=float).astype(data.dtype)
+        return checked_start(samples, n_clusters, init)
+    X = samples.matrix().astype(samples.dtype)
+    if samples.sparse or samples.cosine or not centered:
+        return checked_start(samples, n_clusters, init(X, n_clusters, random_state=rng))
+    weighted = samples.weighted_rows()
+    mean = (X if weighted is None else X[weighted]).mean(axis=0, dtype=float).astype(samples.dtype)
     X -= mean
-    return checked_start(data, n_clusters, init(X, n_clusters, random_state=rng)) + mean
+    return checked_start(samples, n_clusters, init(X, n_clusters, random_state=rng)) + mean
 
 
-def checked_start(data: Data, n_clusters: int, centers: Init) -> Floats:
-    centers = as_centers(centers, "init", data.cosine)
+def checked_start(samples: Samples, n_clusters: int, centers: Init) -> Floats:
+    centers = as_centers(centers, "init", samples.cosine)
     for size, expected, what in zip(
-        centers.shape, (n_clusters, data.n_given_features), ("clusters", "features"), strict=True
+        centers.shape, (n_clusters, samples.n_given_features), ("clusters", "features"), strict=True
     ):
         if size != expected:
             raise ValueError(
                 f"The shape of the initial centers {centers.shape} does not match the number "
                 f"of {what} {expected}."
             )
-    if data.columns is not None:
-        centers = centers.take(data.columns, axis=1)
-    return (unit_rows(centers) if data.cosine else centers).astype(data.dtype)
+    if samples.columns is not None:
+        centers = centers.take(samples.columns, axis=1)
+    return (unit_rows(centers) if samples.cosine else centers).astype(samples.dtype)
 
 
 def unit_rows(centers: Floats) -> Floats:

@@ -9,8 +9,8 @@ from kmeans_core._algorithms.lloyd import iterations
 from kmeans_core._algorithms.seeding import checked_start
 from kmeans_core._backend import kernels
 from kmeans_core._data.checks import Floats, Labels, Table, as_centers
-from kmeans_core._data.samples import Data
-from kmeans_core._engines.cpu.engine import Engine
+from kmeans_core._data.samples import Samples
+from kmeans_core._engines.cpu.engine import CpuEngine
 from kmeans_core._parameters import check_parameters
 
 
@@ -40,19 +40,21 @@ def lloyd_steps(
     The first and the last are assignments, and the last is the fitted model.
     """
     check_parameters("lloyd_steps", locals())
-    data = Data(X, sample_weight, metric, n_threads)
-    centers = as_centers(centers, "centers", data.cosine)
-    data.require_rows(len(centers))
-    start = checked_start(data, len(centers), centers)
-    return _steps(Engine(data, len(start)), start, int(max_iter), tol * data.variance())
+    samples = Samples(X, sample_weight, metric, n_threads)
+    centers = as_centers(centers, "centers", samples.cosine)
+    samples.require_rows(len(centers))
+    start = checked_start(samples, len(centers), centers)
+    return _steps(CpuEngine(samples, len(start)), start, int(max_iter), tol * samples.variance())
 
 
-def _steps(engine: Engine, start: Floats, max_iter: int, threshold: float) -> Iterator[Step]:
-    data, labels = engine.data, None
+def _steps(engine: CpuEngine, start: Floats, max_iter: int, threshold: float) -> Iterator[Step]:
+    samples, labels = engine.samples, None
     for iteration, centers in iterations(engine, start, max_iter, threshold):
         if labels is not None:
-            table = kernels.Centers(centers, data.rows)
-            cost = kernels.Residuals(data.rows, False).measure(table, labels).total()
-            yield Step("update", iteration, centers.copy(), labels, data.reported(cost))
+            table = kernels.Centers(centers, samples.rows)
+            cost = kernels.Residuals(samples.rows, False).measure(table, labels).total()
+            yield Step("update", iteration, centers.copy(), labels, samples.to_inertia(cost))
         labels = engine.labels.copy()
-        yield Step("assign", iteration, centers.copy(), labels.copy(), data.reported(engine.cost()))
+        yield Step(
+            "assign", iteration, centers.copy(), labels.copy(), samples.to_inertia(engine.cost())
+        )

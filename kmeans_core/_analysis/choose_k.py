@@ -9,11 +9,11 @@ from numpy.random import RandomState
 
 from kmeans_core._algorithms.refine.breathing import Solution
 from kmeans_core._analysis.gaps import has_gaps
-from kmeans_core._analysis.k_range import climb
+from kmeans_core._analysis.k_range import fit_k_range
 from kmeans_core._analysis.silhouette import sample_covering, silhouettes
 from kmeans_core._analysis.tables import Columns
 from kmeans_core._data.checks import Floats, Labels, Table
-from kmeans_core._data.samples import Data
+from kmeans_core._data.samples import Samples
 from kmeans_core._kmeans import KMeans
 from kmeans_core._parameters import check_parameters
 from kmeans_core._random import BorrowedState, Seed
@@ -80,27 +80,29 @@ def choose_k(
 
     A sharp elbow decides. Without one, the larger of the silhouette's and Calinski-Harabasz's
     choices is taken. The answer stands only if there are gaps between the clusters.
-    Large data is sampled, which the result reports.
+    Large samples is sampled, which the result reports.
     """
     check_parameters("choose_k", locals())
-    everything = Data(X, None, metric, n_threads).weighted_part()
+    everything = Samples(X, None, metric, n_threads).weighted_part()
     asked = _checked_range(ks)
     with BorrowedState(random_state) as rng:
-        data = everything.sample(max(FIT_ROWS, FIT_ROWS_PER_CLUSTER * asked[-1]), rng)
+        samples = everything.sample(max(FIT_ROWS, FIT_ROWS_PER_CLUSTER * asked[-1]), rng)
         helpers = {asked[0] - 1, *range(asked[-1] + 1, asked[-1] + 1 + OVERSHOOT)}
-        rungs = sorted(k for k in {*asked, *helpers} if 1 < k < data.n_samples)
-        found = climb(data, rungs, rng) if rungs else {}
+        rungs = sorted(k for k in {*asked, *helpers} if 1 < k < samples.n_samples)
+        found = fit_k_range(samples, rungs, rng) if rungs else {}
         tried = [k for k in asked if k > 1 and k in found]
         if not tried:
             raise ValueError("X has too few distinct rows for any k of 2 or more in ks.")
-        table, n_compared = _measures(data, found, tried, rng)
-        table["inertia"] *= everything.n_samples / data.n_samples
-        k, pointers, reason = _decide(table, _bends(found, tried, data.n_samples), data.n_samples)
-        clustered = found[k].cost == 0 or has_gaps(data, k, rng)
+        table, n_compared = _measures(samples, found, tried, rng)
+        table["inertia"] *= everything.n_samples / samples.n_samples
+        k, pointers, reason = _decide(
+            table, _bends(found, tried, samples.n_samples), samples.n_samples
+        )
+        clustered = found[k].cost == 0 or has_gaps(samples, k, rng)
     notes = []
     if left_out := [k for k in asked if k > 1 and k not in found]:
         notes.append(f"X has too few distinct rows for k = {left_out[0]}, so the table ends early.")
-    for task, size in (("Fits", data.n_samples), ("Silhouettes", n_compared)):
+    for task, size in (("Fits", samples.n_samples), ("Silhouettes", n_compared)):
         if size < everything.n_samples:
             notes.append(f"{task} use a sample of {size:,} of the {everything.n_samples:,} rows.")
     best_by = [", ".join(name for name in pointers if pointers[name] == k) for k in tried]
@@ -112,7 +114,7 @@ def choose_k(
     if k == asked[-1] or 2 < k == asked[0]:
         notes.append("This k is at the edge of the range, so a wider range may hold a better one.")
     model = KMeans(k, init=found[k].centers, metric=metric, n_threads=n_threads, tol=0)
-    model.set_params(max_iter=300 if data is everything else 20).fit(X)
+    model.set_params(max_iter=300 if samples is everything else 20).fit(X)
     return Choice(k, model, table, *pointed, reason, tuple(notes))
 
 
@@ -126,25 +128,27 @@ def _checked_range(ks: Iterable[int]) -> list[int]:
 
 
 def _measures(
-    data: Data, found: dict[int, Solution], ks: list[int], rng: RandomState
+    samples: Samples, found: dict[int, Solution], ks: list[int], rng: RandomState
 ) -> tuple[Columns, int]:
     """The table, and the number of rows in its silhouettes."""
-    n, k = data.n_samples, np.array(ks)
+    n, k = samples.n_samples, np.array(ks)
     costs = np.array([found[k].cost for k in ks])
-    size = min(n, max(int((SILHOUETTE_BUDGET / data.rows.row_cost) ** 0.5), FEWEST_SILHOUETTE_ROWS))
+    size = min(
+        n, max(int((SILHOUETTE_BUDGET / samples.rows.row_cost) ** 0.5), FEWEST_SILHOUETTE_ROWS)
+    )
     order = rng.permutation(n)
 
     def mean_silhouette(labels: Labels) -> float:
         if size == n:
-            return silhouettes(data, labels).mean()
+            return silhouettes(samples, labels).mean()
         rows = sample_covering(labels, size, order)
-        return silhouettes(data.subset(rows), labels[rows])[:size].mean()
+        return silhouettes(samples.subset(rows), labels[rows])[:size].mean()
 
     with np.errstate(divide="ignore"):
         variance_ratios = (found[1].cost - costs) / (k - 1) / (costs / (n - k))
     return Columns(
         k=k,
-        inertia=np.array([data.reported(cost) for cost in costs]),
+        inertia=np.array([samples.to_inertia(cost) for cost in costs]),
         silhouette=np.array([mean_silhouette(found[k].labels) for k in ks]),
         calinski_harabasz=variance_ratios,
     ), size

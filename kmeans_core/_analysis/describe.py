@@ -38,11 +38,11 @@ def final_step(model: Any, X: Table) -> tuple[CenterEstimator, Table]:
 def labels_of(model: CenterEstimator, X: Table, sample_weight: ArrayLike | None = None) -> Labels:
     """Predictions, except that a balanced model's own training rows keep their limited labels."""
     if isinstance(model, BalancedKMeans):
-        data, centers = model._new_data(X, sample_weight)
-        if data.n_samples == len(model.labels_) and model.labels_.max() < len(centers):
-            residuals = kernels.Residuals(data.rows, False)
-            cost = residuals.measure(data.prepared(centers), model.labels_).total()
-            if data.reported(cost) == model.inertia_:
+        samples, centers = model._new_data(X, sample_weight)
+        if samples.n_samples == len(model.labels_) and model.labels_.max() < len(centers):
+            residuals = kernels.Residuals(samples.rows, False)
+            cost = residuals.measure(samples.check_centers(centers), model.labels_).total()
+            if samples.to_inertia(cost) == model.inertia_:
                 return model.labels_
     return model.predict(X)
 
@@ -66,15 +66,19 @@ def describe(model: Any, X: Table, sample_weight: ArrayLike | None = None) -> Co
     has_more = names is not None and set(names) < set(getattr(X, "columns", ()))
     clusterer, seen = final_step(model, X[np.asarray(names).tolist()] if has_more else X)
     labels = labels_of(clusterer, seen, sample_weight)
-    data, centers = clusterer._new_data(seen, sample_weight)
-    k, weights = len(centers), np.ones(len(labels)) if data.weights is None else data.weights
-    distances = kernels.Residuals(data.rows, True).measure(data.prepared(centers), labels).distances
+    samples, centers = clusterer._new_data(seen, sample_weight)
+    k, weights = len(centers), np.ones(len(labels)) if samples.weights is None else samples.weights
+    distances = (
+        kernels.Residuals(samples.rows, True)
+        .measure(samples.check_centers(centers), labels)
+        .distances
+    )
     totals, mean_distance = np.bincount(labels, weights, k), _means(distances, labels, weights, k)
     table = Columns(
         cluster=np.arange(k),
         size=np.bincount(labels, minlength=k),
         share=totals / totals.sum(),
-        spread=mean_distance / 2 if data.cosine else np.sqrt(mean_distance),
+        spread=mean_distance / 2 if samples.cosine else np.sqrt(mean_distance),
     )
     for name, values in _typical_values(X, labels, weights, k):
         while name in table:
@@ -159,12 +163,12 @@ def representatives(model: Any, X: Table, n: int = 5) -> Indices:
     """
     check_parameters("representatives", {"n": n})
     clusterer, seen = final_step(model, X)
-    data, centers = clusterer._new_data(seen)
-    table, k, n = data.prepared(centers), len(centers), min(int(n), data.n_samples)
+    samples, centers = clusterer._new_data(seen)
+    table, k, n = samples.check_centers(centers), len(centers), min(int(n), samples.n_samples)
     rows, distances = np.zeros((k, n), np.intp), np.full((k, n), np.inf)
     step = max(1, DISTANCES_AT_ONCE // k)
-    for first in range(0, data.n_samples, step):
-        part = data.subset(np.arange(first, min(first + step, data.n_samples)))
+    for first in range(0, samples.n_samples, step):
+        part = samples.subset(np.arange(first, min(first + step, samples.n_samples)))
         block = kernels.Pairwise(part.rows, table, False, False).matrix()
         for c in range(k):
             nearer = np.flatnonzero(block[:, c] < distances[c, -1])

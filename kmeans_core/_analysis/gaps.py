@@ -13,11 +13,11 @@ from numpy.random import RandomState
 from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.special import ndtri
 
-from kmeans_core._algorithms.lloyd import settled
+from kmeans_core._algorithms.lloyd import iterate
 from kmeans_core._algorithms.seeding import initial_centers
 from kmeans_core._data.checks import Floats
-from kmeans_core._data.samples import Data
-from kmeans_core._engines.cpu.engine import Engine
+from kmeans_core._data.samples import Samples
+from kmeans_core._engines.cpu.engine import CpuEngine
 from kmeans_core._engines.cpu.queries import distances_to
 
 # On the uniform cloud, which is the hardest case. Taking the emptier slice makes them rarer.
@@ -29,19 +29,21 @@ TUBE_SHARE = 0.8  # of the rows of the two clusters
 ITERATIONS = 20
 
 
-def has_gaps(data: Data, n_clusters: int, rng: RandomState) -> bool:
-    n_splits = int(np.clip(ROWS_FOR_ONE_SPLIT // data.n_samples, 1, MOST_SPLITS))
-    return bool(np.mean([_evidence(data, n_clusters, rng) for _ in range(n_splits)], 0).max() > 0)
+def has_gaps(samples: Samples, n_clusters: int, rng: RandomState) -> bool:
+    n_splits = int(np.clip(ROWS_FOR_ONE_SPLIT // samples.n_samples, 1, MOST_SPLITS))
+    return bool(
+        np.mean([_evidence(samples, n_clusters, rng) for _ in range(n_splits)], 0).max() > 0
+    )
 
 
-def _evidence(data: Data, n_clusters: int, rng: RandomState) -> tuple[float, float]:
+def _evidence(samples: Samples, n_clusters: int, rng: RandomState) -> tuple[float, float]:
     """Standard scores beyond chance, for one clear gap and for many faint ones."""
-    parts = np.array_split(rng.permutation(data.n_samples), 2)
-    halves, counts = [data.subset(np.sort(rows)) for rows in parts], []
+    parts = np.array_split(rng.permutation(samples.n_samples), 2)
+    halves, counts = [samples.subset(np.sort(rows)) for rows in parts], []
     for fitting, judging in (halves, halves[::-1]):
         k = min(n_clusters, fitting.n_samples)
         start = initial_centers(fitting, k, "k-means++", rng)
-        counts += _slice_counts(judging, settled(Engine(fitting, k), start, ITERATIONS, 0)[0])
+        counts += _slice_counts(judging, iterate(CpuEngine(fitting, k), start, ITERATIONS, 0)[0])
     cores, middles = np.array(counts or [(0, 0)], float).T
     deficits, variances = cores - middles, np.maximum(cores + middles, 1)
     return (
@@ -50,13 +52,14 @@ def _evidence(data: Data, n_clusters: int, rng: RandomState) -> tuple[float, flo
     )
 
 
-def _slice_counts(data: Data, centers: Floats) -> list[tuple[int, int]]:
+def _slice_counts(samples: Samples, centers: Floats) -> list[tuple[int, int]]:
     """For neighbouring centres, the rows in the emptier end slice and in the middle one."""
     centers = centers.astype(float)
     squares, between = (
-        2 * found if data.cosine else found**2
+        2 * found if samples.cosine else found**2
         for found in (
-            distances_to(rows, centers) for rows in (data, Data(centers, None, data.metric))
+            distances_to(rows, centers)
+            for rows in (samples, Samples(centers, None, samples.metric))
         )
     )
     labels, tubes, spans = squares.argmin(axis=1), [], []

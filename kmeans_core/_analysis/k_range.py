@@ -4,16 +4,16 @@ import numpy as np
 from numpy.random import RandomState
 
 from kmeans_core._algorithms.refine.breathing import Solution, breathe, solution_from
-from kmeans_core._data.samples import Data
-from kmeans_core._engines.cpu.engine import Engine
+from kmeans_core._data.samples import Samples
+from kmeans_core._engines.cpu.engine import CpuEngine
 
 DEPTH = 3
 
 
-def climb(data: Data, ks: list[int], rng: RandomState) -> dict[int, Solution]:
+def fit_k_range(samples: Samples, ks: list[int], rng: RandomState) -> dict[int, Solution]:
     """Solutions for k = 1 and for ascending `ks`, as far as there are distinct rows for them."""
-    engine = Engine(data, ks[-1])
-    last = solution_from(engine, data.take([0]), 1, 0)
+    engine = CpuEngine(samples, ks[-1])
+    last = solution_from(engine, samples.take([0]), 1, 0)
     found = {1: last}
     for k in ks:
         while len(last.centers) < k and last.cost > 0:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from kmeans_core._backend import kernels
 from kmeans_core._data.checks import Floats, Indices, Table, result_dtype
-from kmeans_core._data.samples import Data
+from kmeans_core._data.samples import Samples
 from kmeans_core._parameters import check_parameters
 from kmeans_core._random import Seed, lasting_state
 
@@ -41,8 +41,8 @@ def silhouette_samples(
 
         return metrics.silhouette_samples(X, labels, metric=metric, **kwds)
     check_parameters("silhouette_samples", {"n_threads": n_threads})
-    data = Data(X, None, OWN_METRICS[metric], n_threads)
-    return silhouettes(data, _codes(labels, data.n_samples)).astype(data.dtype, copy=False)
+    samples = Samples(X, None, OWN_METRICS[metric], n_threads)
+    return silhouettes(samples, _codes(labels, samples.n_samples)).astype(samples.dtype, copy=False)
 
 
 def silhouette_score(
@@ -106,41 +106,43 @@ def sample_covering(codes: NDArray[np.integer], size: int, shuffled: Indices) ->
     return np.r_[sample, rest[rank < FEWEST_SAMPLED]]
 
 
-def silhouettes(data: Data, codes: NDArray[np.integer]) -> Floats:
+def silhouettes(samples: Samples, codes: NDArray[np.integer]) -> Floats:
     """float64 silhouettes for labels that use every number from 0 up."""
-    data = data.narrowed()
-    if not data.cosine:
-        data.survey()
+    samples = samples.drop_unused_columns()
+    if not samples.cosine:
+        samples.survey()
     order, ends = np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))
-    block_rows = _block_rows(data, len(ends))
-    ordered = data.matrix()[order] if _is_wide(data) else None
+    block_rows = _block_rows(samples, len(ends))
+    ordered = samples.matrix()[order] if _is_wide(samples) else None
     sums = kernels.Silhouette(
-        codes[order].astype(np.int32), ends, block_rows, N_PARTS, data.n_threads
+        codes[order].astype(np.int32), ends, block_rows, N_PARTS, samples.n_threads
     )
-    for first in range(0, data.n_samples, block_rows):
+    for first in range(0, samples.n_samples, block_rows):
         if ordered is None:
-            later = data.subset(order[first:], weighted=False)
+            later = samples.subset(order[first:], weighted=False)
         else:
-            later = Data(
-                _as_block_sees(ordered, first, block_rows), None, data.metric, data.n_threads
+            later = Samples(
+                _as_block_sees(ordered, first, block_rows), None, samples.metric, samples.n_threads
             )
         block = later.take(range(min(block_rows, later.n_samples)))
         table = kernels.Centers(block, later.rows)
-        sums.add_block(first, kernels.Pairwise(later.rows, table, data.dtype == np.float32, True))
-    values = np.empty(data.n_samples)
+        sums.add_block(
+            first, kernels.Pairwise(later.rows, table, samples.dtype == np.float32, True)
+        )
+    values = np.empty(samples.n_samples)
     values[order] = sums.values()
     return values
 
 
-def _is_wide(data: Data) -> bool:
+def _is_wide(samples: Samples) -> bool:
     """Whether making a block dense in all columns would cost more than its products."""
-    return data.sparse and data.n_features > max(FEWEST_WIDE_COLUMNS, data.n_samples)
+    return samples.sparse and samples.n_features > max(FEWEST_WIDE_COLUMNS, samples.n_samples)
 
 
-def _block_rows(data: Data, n_clusters: int) -> int:
-    most, n_columns = BLOCK_ROWS, data.n_features
-    if _is_wide(data):
-        longest = max(int(np.diff(data.X.indptr).max()), 1)
+def _block_rows(samples: Samples, n_clusters: int) -> int:
+    most, n_columns = BLOCK_ROWS, samples.n_features
+    if _is_wide(samples):
+        longest = max(int(np.diff(samples.X.indptr).max()), 1)
         most = min(WIDE_BLOCK_ROWS, max(math.isqrt(BLOCK_BYTES // (24 * longest)), 1))
         n_columns = min(n_columns, most * longest)
     return int(np.clip(BLOCK_BYTES // (24 * n_columns + 8 * (n_clusters + N_PARTS)), 1, most))

@@ -32,10 +32,10 @@ COPY_BYTES = 16 << 20
 FEW_COLUMNS = 4096
 
 
-class Data:
+class Samples:
     """A view of the caller's matrix, or of the rows `index` of it.
 
-    `weights` and all costs are in units that keep them in range; `reported` converts back.
+    `weights` and all costs are in units that keep them in range; `to_inertia` converts back.
     `memory` is what an engine may use, in bytes.
     """
 
@@ -75,7 +75,7 @@ class Data:
 
     def _select(self, index: Indices | None, weights: Floats | None) -> None:
         self.index, self.weights = index, weights
-        self._survey: kernels.Survey | None = None
+        self._survey: kernels.DataStats | None = None
         options: Any = weights, index, self.cosine, self.n_threads
         self.rows: kernels.Rows
         if self.sparse:
@@ -86,7 +86,7 @@ class Data:
             self.rows = kernels.DenseRows(self.X, *options)
         self.n_samples: int = self.rows.n_samples
 
-    def subset(self, rows: Indices, weighted: bool = True) -> "Data":
+    def subset(self, rows: Indices, weighted: bool = True) -> "Samples":
         """Some of these rows, with their weights or with weight 1."""
         part = object.__new__(type(self))
         part.__dict__.update(self.__dict__, idle_cost=0.0)
@@ -107,7 +107,7 @@ class Data:
         strided = not self.sparse and X.strides[1] != X.itemsize
         return strided and n_rows * self.n_features * X.itemsize <= COPY_BYTES
 
-    def narrowed(self, init: Any = "") -> "Data":
+    def drop_unused_columns(self, init: Any = "") -> "Samples":
         """The same rows without the sparse columns that neither they nor `init` use, if many.
 
         Centres are dense, so that a million hashed columns would cost more than the rows do.
@@ -129,7 +129,7 @@ class Data:
         part._select(self.index, self.weights)
         return part
 
-    def widened(self, centers: Floats) -> Floats:
+    def restore_columns(self, centers: Floats) -> Floats:
         """Centres with all the caller's columns."""
         if self.columns is None:
             return centers
@@ -141,20 +141,20 @@ class Data:
         """The mean over all the caller's columns."""
         return self.survey().variance * (self.n_features / self.n_given_features)
 
-    def surveyed_subset(self, rows: Indices) -> "Data":
+    def surveyed_subset(self, rows: Indices) -> "Samples":
         """A subset of rows that all have weight. It shares this survey, whose bits cover it."""
         part = self.subset(rows)
         part._survey, part.rows.trusted = self.survey(), True
         return part
 
-    def sample(self, size: int, rng: RandomState) -> "Data":
+    def sample(self, size: int, rng: RandomState) -> "Samples":
         """A uniform sample of the rows that have weight, or all rows if those are too few."""
         available = self.n_weighted()
         return (
             self if size >= available else self.pick_weighted(sorted_sample(available, size, rng))
         )
 
-    def pick_weighted(self, ranks: Indices) -> "Data":
+    def pick_weighted(self, ranks: Indices) -> "Samples":
         """Some rows, by their places among those that have weight."""
         weighted = self.weighted_rows()
         return self.subset(ranks if weighted is None else weighted[ranks])
@@ -165,15 +165,15 @@ class Data:
             return self.X[np.arange(self.n_samples)]
         return self.X if self.index is None else self.X[self.index]
 
-    def survey(self) -> "kernels.Survey":
+    def survey(self) -> "kernels.DataStats":
         """Check every value, and take the weight from rows that have no direction."""
         if self._survey is None:
-            survey = kernels.Survey(self.rows)
+            survey = kernels.DataStats(self.rows)
             if self.cosine and survey.zero_rows.any():
                 weights = np.ones(self.n_samples) if self.weights is None else self.weights
                 self.idle_cost = 2 * float(weights[survey.zero_rows].sum())
                 self._select(self.index, weights * ~survey.zero_rows)
-                survey = kernels.Survey(self.rows)
+                survey = kernels.DataStats(self.rows)
             self._refuse_degenerate(survey)
             self._survey = survey
         return self._survey
@@ -200,7 +200,7 @@ class Data:
         assert self.weights is not None
         return np.flatnonzero(self.weights)
 
-    def weighted_part(self) -> "Data":
+    def weighted_part(self) -> "Samples":
         rows = self.weighted_rows()
         return self if rows is None else self.subset(rows)
 
@@ -211,7 +211,7 @@ class Data:
         """Some rows, as centres."""
         return self.rows.dense(rows).astype(self.dtype, copy=False)
 
-    def prepared(self, centers: Floats) -> "kernels.Centers":
+    def check_centers(self, centers: Floats) -> "kernels.Centers":
         """Centres from outside, checked. They must not change while the result is in use."""
         if centers.shape[1] != self.n_features:
             raise ValueError(
@@ -222,7 +222,7 @@ class Data:
             raise too_small("the centres")
         return table
 
-    def reported(self, cost: float) -> float:
+    def to_inertia(self, cost: float) -> float:
         """A weighted sum of deciding distances as the inertia that users see."""
         inertia = (cost + self.idle_cost) * self.weight_unit * (0.5 if self.cosine else 1)
         if inertia == math.inf:

@@ -168,13 +168,13 @@ PRIMITIVE int cpu_has_dotprod(void) { return 0; } /* Apple's baseline has it alr
  * them as two wrapping 16-bit sums, of the first pair and of the second, until they are joined.
  * Arm takes 128 from the unsigned bytes first, which callers would otherwise cancel themselves. */
 #ifdef __ARM_FEATURE_DOTPROD
-enum { FAST_BYTES = 1 };
+enum { FAST_INT8 = 1 };
 PRIMITIVE vint add_quad_products(vint sum, vint a, vint b) { return vdotq_s32(sum, (int8x16_t)a ^ (int8_t)-128, (int8x16_t)b); }
 #elif VECTOR_BYTES == 16
-enum { FAST_BYTES = 0 };
+enum { FAST_INT8 = 0 };
 PRIMITIVE vint add_quad_products(vint sum, vint a, vint b) { return add_pair_products(add_pair_products(sum, a & 0xff00ff, (vint)((vshort)((vushort)b << 8) >> 8)), (vint)((vushort)a >> 8), (vint)((vshort)b >> 8)); }
 #else
-enum { FAST_BYTES = 1 };
+enum { FAST_INT8 = 1 };
 #endif
 #if VECTOR_BYTES == 32
 PRIMITIVE vint negate_quad_sums(vint a) { return (vint)-(vushort)a; }

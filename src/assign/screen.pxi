@@ -65,9 +65,9 @@ cdef void hand_in(const TrialTally *tallied, const Trials *trials, Index first_t
 cdef class Screen:
     """Labels rows. This base rules nothing out, which is quickest for very little work.
 
-    A `resident` screen keeps its copy of the rows, and what it learns, from pass to pass,
+    A `keeps_state` screen keeps its copy of the rows, and what it learns, from pass to pass,
     as far as they fit in `memory` bytes.
-    `slack` scales the error bounds; only tests, which show that the bounds matter, change it.
+    `error_scale` scales the error bounds; only tests, which show that the bounds matter, change it.
     """
 
     cdef readonly cnp.ndarray labels
@@ -77,21 +77,21 @@ cdef class Screen:
     cdef Sums sums
     cdef int32_t *label_of
     cdef Index n_clusters
-    cdef Index span  # rows per task, a multiple of BLOCK
-    cdef bint resident
+    cdef Index task_rows  # rows per task, a multiple of BLOCK
+    cdef bint keeps_state
     cdef Index memory
-    cdef bint warm  # whether state from the previous pass is valid
-    cdef float slack
+    cdef bint has_bounds  # whether state from the previous pass is valid
+    cdef float error_scale
     cdef Tolerance tolerance
     cdef double scale  # from true distances to the screen's
     cdef double pair_cost
     cdef int32_t *everyone
     cdef Arena arena, run_arena
 
-    def __init__(self, Rows rows not None, bint resident, float slack=1, Index memory=1LL << 62):
+    def __init__(self, Rows rows not None, bint keeps_state, float error_scale=1, Index memory=1LL << 62):
         self.memory = memory
-        self.rows, self.resident, self.slack, self.arena = rows, resident, slack, Arena()
-        self.span, self.scale, self.pair_cost = BLOCK, 1, 0.5 * rows.row_cost
+        self.rows, self.keeps_state, self.error_scale, self.arena = rows, keeps_state, error_scale, Arena()
+        self.task_rows, self.scale, self.pair_cost = BLOCK, 1, 0.5 * rows.row_cost
         self.set_up()
 
     def assign(self, Centers centers not None, Residuals residuals=None, Sums sums=None):
@@ -101,7 +101,7 @@ cdef class Screen:
         """
         cdef Index n = self.rows.n_samples, c
         if centers.n_clusters != self.n_clusters:
-            self.n_clusters, self.warm, self.run_arena = centers.n_clusters, False, Arena()
+            self.n_clusters, self.has_bounds, self.run_arena = centers.n_clusters, False, Arena()
             self.labels = new_vector(n, cnp.NPY_INT32)
             self.label_of = <int32_t *>self.labels.data
             self.everyone = <int32_t *>self.run_arena.take(4 * (self.n_clusters + 1))
@@ -114,10 +114,10 @@ cdef class Screen:
         self.sums = sums if sums is not None and sums.joins_passes else None
         if self.sums is not None:
             sums.labels = self.label_of
-        self.rows.run(<Task>Screen.assign_task, self, ceil_div(n, self.span),
+        self.rows.run(<Task>Screen.assign_task, self, ceil_div(n, self.task_rows),
                       n * (self.n_clusters * self.pair_cost + self.rows.row_cost))
         self.finish()
-        self.warm = self.resident
+        self.has_bounds = self.keeps_state
         return self.labels
 
     def forget(self):
@@ -126,12 +126,12 @@ cdef class Screen:
         self.labels = self.centers = self.residuals = self.sums = self.run_arena = None
 
     cdef void assign_task(self, Index task, int thread) noexcept nogil:
-        cdef Index start = task * self.span, stop = min(start + self.span, self.rows.n_samples)
+        cdef Index start = task * self.task_rows, stop = min(start + self.task_rows, self.rows.n_samples)
         if self.rows.unusable:
             return
-        self.label_span(start, stop, thread)
+        self.label_rows(start, stop, thread)
         if self.residuals is not None:
-            self.residuals.measure_span(start, stop, thread)
+            self.residuals.measure_range(start, stop, thread)
         if self.sums is not None:
             self.sums.recount_range(start, stop, 0, thread)
 
@@ -145,7 +145,7 @@ cdef class Screen:
     cdef void finish(self) noexcept:
         pass
 
-    cdef void label_span(self, Index start, Index stop, int thread) noexcept nogil:
+    cdef void label_rows(self, Index start, Index stop, int thread) noexcept nogil:
         cdef Index i
         for i in range(start, stop):
             self.label_of[i] = self.settle(i, self.everyone, self.n_clusters, thread)

@@ -19,23 +19,23 @@ cdef struct Row:
     const int32_t *columns  # NULL in a dense row
     Index size
 
-cdef struct Wide:
+cdef struct DoubleDouble:
     # An unevaluated sum, for twice the precision of a double.
     double high
     double low
 
 cdef struct CenterTable:
     double *values
-    Wide *squared_norms  # kept for sparse rows only
+    DoubleDouble *squared_norms  # kept for sparse rows only
     Index n_features
     bint cosine
 
 
-cdef inline Wide wide_add(Wide total, double term) noexcept nogil:
+cdef inline DoubleDouble dd_add(DoubleDouble total, double term) noexcept nogil:
     """Knuth's error-free addition."""
     cdef double high = total.high + term
     cdef double part = high - total.high
-    return Wide(high, total.low + ((total.high - (high - part)) + (term - part)))
+    return DoubleDouble(high, total.low + ((total.high - (high - part)) + (term - part)))
 
 
 cdef inline double ordered_sum(const Real *x, const double *y, Index size,
@@ -80,14 +80,14 @@ cdef double dot(const double *x, const double *y, Index size) noexcept nogil:
     return ordered_sum(x, y, size, False)
 
 
-cdef double sparse_squared_distance(Row row, const double *center, Wide rest) noexcept nogil:
+cdef double sparse_squared_distance(Row row, const double *center, DoubleDouble rest) noexcept nogil:
     """The stored columns' share, plus what they leave of the centre's squared norm."""
     cdef double stored = 0, c
     cdef Index j
     for j in range(row.size):
         c = center[row.columns[j]]
         stored += (row.values[j] - c) * (row.values[j] - c)
-        rest = wide_add(rest, -(c * c))
+        rest = dd_add(rest, -(c * c))
     return stored + max(rest.high + rest.low, 0.0)
 
 

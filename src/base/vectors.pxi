@@ -6,7 +6,7 @@ cdef extern from "arch/simd.h" nogil:
         VECTOR_BYTES
         LANES
         DOUBLE_LANES
-        FAST_BYTES
+        FAST_INT8
         HAS_OPENMP
 
     ctypedef float vfloat

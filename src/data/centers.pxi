@@ -32,7 +32,7 @@ cdef class Centers:
         else:
             self.table.values = <double *>self.arena.take(8 * k * d)
         if rows.sparse and not rows.cosine:
-            self.table.squared_norms = <Wide *>self.arena.take(k * sizeof(Wide))
+            self.table.squared_norms = <DoubleDouble *>self.arena.take(k * sizeof(DoubleDouble))
         run_tasks(<Task>Centers.copy_one, self, k, 0.5 * k * d, rows.n_threads)
         if self.unusable:
             raise unusable_values("centers", self.unusable)
@@ -46,7 +46,7 @@ cdef class Centers:
         if self.table.cosine:
             scale_to_unit(center, center, d)
         if self.table.squared_norms != NULL:
-            self.table.squared_norms[c] = wide_squared_norm(center, d)
+            self.table.squared_norms[c] = dd_squared_norm(center, d)
 
     cdef inline const double *center(self, Index c) noexcept nogil:
         return self.table.values + c * self.table.n_features
@@ -71,15 +71,15 @@ cdef class Centers:
             self.table.values, other.table.values, self.n_clusters * self.table.n_features)
 
 
-cdef Wide wide_squared_norm(const double *x, Index size) noexcept nogil:
+cdef DoubleDouble dd_squared_norm(const double *x, Index size) noexcept nogil:
     cdef vdouble[SUM_VECTORS] high, low
     cdef vdouble term, both, part
-    cdef Wide total = Wide(0, 0)
+    cdef DoubleDouble total = DoubleDouble(0, 0)
     cdef Index s, v, _
     for v in range(SUM_VECTORS):
         high[v] = low[v] = splat_d(0)
     for _ in range(size // PARTIAL_SUMS):
-        for v in range(SUM_VECTORS):  # wide_add in each lane
+        for v in range(SUM_VECTORS):  # dd_add in each lane
             term = load_d(x + v * DOUBLE_LANES) * load_d(x + v * DOUBLE_LANES)
             both = high[v] + term
             part = both - high[v]
@@ -87,9 +87,9 @@ cdef Wide wide_squared_norm(const double *x, Index size) noexcept nogil:
             high[v] = both
         x += PARTIAL_SUMS
     for s in range(size % PARTIAL_SUMS):
-        total = wide_add(total, x[s] * x[s])
+        total = dd_add(total, x[s] * x[s])
     for s in range(PARTIAL_SUMS):
-        total = wide_add(wide_add(total, lane_d(high[s // DOUBLE_LANES], s % DOUBLE_LANES)),
+        total = dd_add(dd_add(total, lane_d(high[s // DOUBLE_LANES], s % DOUBLE_LANES)),
                          lane_d(low[s // DOUBLE_LANES], s % DOUBLE_LANES))
     return total
 
@@ -106,11 +106,11 @@ cdef inline double block_total(Rows rows, Index start, const double *distances) 
     return dot(distances, weights, min(BLOCK, rows.n_samples - start))
 
 
-cdef double wide_total(const double *terms, Index count) noexcept nogil:
-    cdef Wide total = Wide(0, 0)
+cdef double dd_total(const double *terms, Index count) noexcept nogil:
+    cdef DoubleDouble total = DoubleDouble(0, 0)
     cdef Index i
     for i in range(count):
-        total = wide_add(total, terms[i])
+        total = dd_add(total, terms[i])
     return total.high + total.low
 
 
@@ -145,13 +145,13 @@ cdef class Residuals:
         return self
 
     def total(self):
-        return wide_total(<double *>cnp.PyArray_DATA(self.block_totals), self.block_totals.shape[0])
+        return dd_total(<double *>cnp.PyArray_DATA(self.block_totals), self.block_totals.shape[0])
 
     cdef void measure_task(self, Index task, int thread) noexcept nogil:
-        self.measure_span(
+        self.measure_range(
             task * TASK_ROWS, min((task + 1) * TASK_ROWS, self.rows.n_samples), thread)
 
-    cdef void measure_span(self, Index start, Index stop, int thread) noexcept nogil:
+    cdef void measure_range(self, Index start, Index stop, int thread) noexcept nogil:
         """`start` is at the edge of a block."""
         cdef double[BLOCK] passing
         cdef double *out

@@ -4,7 +4,7 @@
 # offset and unit. A poor frame costs time but never a label: whatever overflows is undecided.
 
 cdef enum:
-    FRAME_SAMPLE = 27
+    RESCALING_SAMPLE = 27
 
 cdef float UNIT_ROUNDOFF = 2.0 ** -24
 # Squared distances in the frame are trusted between these.
@@ -21,7 +21,7 @@ cdef struct Tolerance:
     float per_square
 
 
-cdef inline vfloat reach_of(const Tolerance *tolerance, vfloat value, vfloat norm) noexcept nogil:
+cdef inline vfloat upper_bound_of(const Tolerance *tolerance, vfloat value, vfloat norm) noexcept nogil:
     """The screen distance beyond which a centre is surely farther than one at `value`."""
     cdef vfloat a = multiply_add(splat(tolerance.per_norm), norm, splat(tolerance.floor))
     cdef vfloat most = multiply_add(splat(tolerance.per_square) * norm, norm, value)
@@ -41,8 +41,8 @@ cdef inline vfloat error_below(const Tolerance *tolerance, vfloat square,
 
 
 cdef double median_of_medians(double *values) noexcept nogil:
-    """A robust middle of FRAME_SAMPLE values, which it overwrites."""
-    cdef Index count = FRAME_SAMPLE // 3, i
+    """A robust middle of RESCALING_SAMPLE values, which it overwrites."""
+    cdef Index count = RESCALING_SAMPLE // 3, i
     cdef double a, b
     while count:
         for i in range(count):
@@ -53,7 +53,7 @@ cdef double median_of_medians(double *values) noexcept nogil:
 
 
 @cython.final
-cdef class Frame:
+cdef class Rescaling:
     """The map x -> (x - origin) * scale, chosen from a few dense rows."""
 
     cdef double *origin
@@ -65,8 +65,8 @@ cdef class Frame:
     cdef Arena arena
 
     def __init__(self, Rows rows not None):
-        cdef Index d = rows.n_features, size = min(FRAME_SAMPLE, rows.n_samples), i, j
-        cdef double[FRAME_SAMPLE] values
+        cdef Index d = rows.n_features, size = min(RESCALING_SAMPLE, rows.n_samples), i, j
+        cdef double[RESCALING_SAMPLE] values
         cdef double widest = 0, typical
         cdef Arena passing = Arena()
         cdef double *sample = <double *>passing.take(8 * size * d)
@@ -74,13 +74,13 @@ cdef class Frame:
         self.origin = <double *>self.arena.take(12 * d)
         for i in range(size):
             memcpy(sample + i * d, rows.read(i * rows.n_samples // size, 1, 0).values, 8 * d)
-        if size < FRAME_SAMPLE:
+        if size < RESCALING_SAMPLE:
             memcpy(self.origin, sample, 8 * d)
-        for j in range(d if size == FRAME_SAMPLE else 0):
-            for i in range(FRAME_SAMPLE):
+        for j in range(d if size == RESCALING_SAMPLE else 0):
+            for i in range(RESCALING_SAMPLE):
                 values[i] = sample[i * d + j]
             self.origin[j] = median_of_medians(values)
-        for i in range(FRAME_SAMPLE):
+        for i in range(RESCALING_SAMPLE):
             values[i] = squared_distance(sample + i % size * d, self.origin, d)
             widest = max(widest, values[i])
         typical = median_of_medians(values) or widest or dot(self.origin, self.origin, d)

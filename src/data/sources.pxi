@@ -110,7 +110,7 @@ cdef class SparseRows(Rows):
 
     cdef const int64_t *starts
     cdef const void *columns
-    cdef bint wide_columns
+    cdef bint has_int64_columns
     cdef Index longest
     cdef PerThread column_scratch
 
@@ -120,9 +120,9 @@ cdef class SparseRows(Rows):
         cdef Index n_stored = starts.shape[0] - 1, n_values = values.shape[0], i, row
         self.describe(values, n_stored, n_features, weights, index, cosine, n_threads)
         self.data = <char *>data_of(values, cnp.PyArray_TYPE(values), n_values)
-        self.wide_columns = cnp.PyArray_ITEMSIZE(columns) == 8
+        self.has_int64_columns = cnp.PyArray_ITEMSIZE(columns) == 8
         self.columns = data_of(
-            columns, cnp.NPY_INT64 if self.wide_columns else cnp.NPY_INT32, n_values)
+            columns, cnp.NPY_INT64 if self.has_int64_columns else cnp.NPY_INT32, n_values)
         self.starts = <int64_t *>data_of(starts, cnp.NPY_INT64, n_stored + 1)
         self.borrowed += [columns, starts]
         for i in range(self.n_samples):
@@ -140,7 +140,7 @@ cdef class SparseRows(Rows):
         cdef double *values = <double *>part_of(self.scratch, thread)
         cdef int32_t *columns = <int32_t *>part_of(self.column_scratch, thread)
         widen_packed(self.data + first * self.itemsize, self.itemsize, values, size)
-        if not self.wide_columns:
+        if not self.has_int64_columns:
             return Row(values, <const int32_t *>self.columns + first, size)
         for j in range(size):
             columns[j] = <int32_t>(<const int64_t *>self.columns)[first + j]

@@ -4,7 +4,7 @@
 cdef enum:
     # The rows are cut into at most this many parts, whatever the number of threads, so that
     # the variance has the same bits everywhere.
-    SURVEY_PARTS = 256
+    STATS_PARTS = 256
 
 cdef struct BitRange:
     double largest
@@ -31,7 +31,7 @@ cdef void cover_bits(BitRange *bits, const double *values, Index count) noexcept
         bits.finest = min(bits.finest, lane_d(finest, i))
 
 
-cdef struct SurveyPart:
+cdef struct PartStats:
     BitRange values
     BitRange weights
     double squares
@@ -39,7 +39,7 @@ cdef struct SurveyPart:
 
 
 @cython.final
-cdef class Survey:
+cdef class DataStats:
     """Facts about the rows with positive weight. The values of all rows are checked."""
 
     cdef readonly Index n_weighted
@@ -49,7 +49,7 @@ cdef class Survey:
     cdef BitRange values, weights
     cdef Rows rows
     cdef Index part_rows
-    cdef SurveyPart *parts
+    cdef PartStats *parts
     # Deviations are taken from a row, so that an offset cancels. `reference` repeats that row
     # and the sums of deviations run beside it, so that narrow rows still fill the vectors.
     cdef Centers reference
@@ -58,7 +58,7 @@ cdef class Survey:
 
     def __init__(self, Rows rows not None):
         cdef Index n = rows.n_samples, d = rows.n_features, first = 0, width = rows.per_read * d, j
-        cdef Index n_parts = max(1, min(SURVEY_PARTS, n // TASK_ROWS, (1 << 20) // d))
+        cdef Index n_parts = max(1, min(STATS_PARTS, n // TASK_ROWS, (1 << 20) // d))
         cdef Arena arena = Arena()
         while first < n - 1 and rows.weight(first) == 0:
             first += 1
@@ -67,11 +67,11 @@ cdef class Survey:
         self.repeated = <double *>arena.take(8 * width)
         for j in range(rows.per_read):
             memcpy(self.repeated + j * d, self.reference.center(0), 8 * d)
-        self.parts = <SurveyPart *>arena.take(n_parts * sizeof(SurveyPart))
+        self.parts = <PartStats *>arena.take(n_parts * sizeof(PartStats))
         self.zero_rows = np.zeros(n, bool) if rows.cosine else None
         self.mean = new_vector(d, cnp.NPY_FLOAT64)
         self.deviations = arena.take_each(n_parts, 8 * width)
-        rows.run(<Task>Survey.survey_part, self, n_parts, 2.0 * n * rows.row_cost)
+        rows.run(<Task>DataStats.measure_part, self, n_parts, 2.0 * n * rows.row_cost)
         rows.trusted = True
         self.combine(n_parts)
 
@@ -80,8 +80,8 @@ cdef class Survey:
         """The largest value and weight, then the finest bit of a value and of a weight."""
         return self.values.largest, self.weights.largest, self.values.finest, self.weights.finest
 
-    cdef void survey_part(self, Index p, int thread) noexcept nogil:
-        cdef SurveyPart part = SurveyPart(BitRange(0, INFINITY), BitRange(0, INFINITY), 0, 0)
+    cdef void measure_part(self, Index p, int thread) noexcept nogil:
+        cdef PartStats part = PartStats(BitRange(0, INFINITY), BitRange(0, INFINITY), 0, 0)
         cdef double *deviations = <double *>part_of(self.deviations, p)
         cdef Index d = self.rows.n_features, start = p * self.part_rows, count, j
         cdef Index stop = min(start + self.part_rows, self.rows.n_samples)

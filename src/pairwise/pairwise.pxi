@@ -148,8 +148,8 @@ cdef class Pairwise:
             UNIT_ROUNDOFF / SINGLE_ERROR if single else 2.0 ** -53 / DOUBLE_ERROR)
         self.origin = origin = <double *>self.arena.take_zeros(8 * d)
         if not (self.direct or rows.sparse or rows.cosine):
-            frame = Frame(rows)
-            memcpy(origin, frame.origin, 8 * d)
+            rescaling = Rescaling(rows)
+            memcpy(origin, rescaling.origin, 8 * d)
         self.n_vectors = ceil_div(k, self.lanes)
         if not rows.sparse:
             self.n_vectors = min(self.n_vectors, PANEL_VECTORS)

@@ -3,7 +3,7 @@
 
 cdef enum:
     # With fewer seeds than this, bytes would let too many rows through to be worth reading.
-    SEEDS_BEFORE_BYTES = 24
+    SEEDS_BEFORE_INT8 = 24
 
 
 cdef class TrialScreen(IntegerScreen):
@@ -21,16 +21,16 @@ cdef class TrialScreen(IntegerScreen):
     @cython.final
     cdef int run_over_spans(self, Task task) except -1:
         cdef Index n = self.rows.n_samples
-        return self.rows.run(task, self, ceil_div(n, self.span), <double>n * self.rows.row_cost)
+        return self.rows.run(task, self, ceil_div(n, self.task_rows), <double>n * self.rows.row_cost)
 
     cdef void pack_task(self, Index task, int thread) noexcept nogil:
-        cdef Index start = task * self.span
-        self.pack(start, NULL, min(self.span, self.rows.n_samples - start), start, thread)
+        cdef Index start = task * self.task_rows
+        self.pack(start, NULL, min(self.task_rows, self.rows.n_samples - start), start, thread)
 
     cdef void narrow_task(self, Index task, int thread) noexcept nogil:
         cdef Index width = self.width, i
-        for i in range(task * self.span, min((task + 1) * self.span, self.rows.n_samples)):
-            narrow(self.integers + i * width, width, self.stored + i, BYTE_OFFSET,
+        for i in range(task * self.task_rows, min((task + 1) * self.task_rows, self.rows.n_samples)):
+            to_int8(self.integers + i * width, width, self.stored + i, INT8_OFFSET,
                    self.bytes + i * width)
 
     cdef void write_norms(self, Index start, float *out) noexcept nogil:
@@ -40,8 +40,8 @@ cdef class TrialScreen(IntegerScreen):
 
     cdef int prepare_trials(self, const Trials *trials, Centers points) except -1:
         cdef Index t
-        if self.use_bytes and trials.n_seeds == SEEDS_BEFORE_BYTES and (
-                trials.n_clusters > 2 * SEEDS_BEFORE_BYTES
+        if self.use_int8 and trials.n_seeds == SEEDS_BEFORE_INT8 and (
+                trials.n_clusters > 2 * SEEDS_BEFORE_INT8
                 and self.rows.n_samples * self.width <= self.memory):
             # This memory goes to the bounds once the seeding is over.
             self.run_arena = Arena()
@@ -83,7 +83,7 @@ cdef class TrialScreen(IntegerScreen):
         cdef Quantized stored
         cdef Index r
         point_at(self.integers, 2 * self.width, listed, count, rows, upcoming)
-        integer_tile(
+        int16_tile(
             rows, upcoming, TILE_ROWS, self.panels.panel(panel), 1, self.panels.n_pairs, dots)
         for r in range(TILE_ROWS):
             stored = self.stored[listed[min(r, count - 1)]]
@@ -91,21 +91,21 @@ cdef class TrialScreen(IntegerScreen):
                 panel * LANES, dots[r], stored.step)
 
     @cython.final
-    cdef Index sift_trials(self, const Trials *trials, const cnp.npy_intp *listed, Index count,
+    cdef Index keep_by_int8(self, const Trials *trials, const cnp.npy_intp *listed, Index count,
                            Index panel, cnp.npy_intp *out) noexcept nogil:
         """Keep the listed rows that, judged in bytes, one of a vector of trials may take."""
         cdef const int32_t *rows[TILE_ROWS]
         cdef const int32_t *upcoming[TILE_ROWS]
-        cdef ByteRow[TILE_ROWS] scales
-        cdef const ByteRow *pointers[TILE_ROWS]
+        cdef Int8Row[TILE_ROWS] scales
+        cdef const Int8Row *pointers[TILE_ROWS]
         cdef vfloat[TILE_ROWS] values
         cdef Index n_passed = 0, i, r
         for i from 0 <= i < count by TILE_ROWS:
             point_at(self.bytes, self.width, listed + i, count - i, rows, upcoming)
             for r in range(TILE_ROWS):
-                scales[r] = byte_row(self.stored[listed[min(i + r, count - 1)]])
+                scales[r] = int8_row(self.stored[listed[min(i + r, count - 1)]])
                 pointers[r] = scales + r
-            self.byte_panels.lower_values(rows, upcoming, pointers, panel * LANES, 1, values)
+            self.int8_panels.lower_values(rows, upcoming, pointers, panel * LANES, 1, values)
             for r in range(TILE_ROWS):
                 if i + r < count:
                     out[n_passed] = listed[i + r]
@@ -127,7 +127,7 @@ cdef class TrialScreen(IntegerScreen):
             memset(&tallied, 0, sizeof(TrialTally))
             count = n_unclear
             if self.bytes != NULL:
-                count = self.sift_trials(trials, unclear, n_unclear, p, sifted)
+                count = self.keep_by_int8(trials, unclear, n_unclear, p, sifted)
                 listed = sifted
             for i from 0 <= i < count by TILE_ROWS:
                 self.measure_trials(listed + i, count - i, p, values)

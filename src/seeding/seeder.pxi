@@ -12,7 +12,7 @@ cdef double WEIGHT_RANGE = 1e12  # weights that differ by more do not fit the fl
 
 @cython.final
 cdef class Seeder:
-    """Seeds chosen so far, starting with row `first`. The screen must be resident."""
+    """Seeds chosen so far, starting with row `first`. The screen must be keeps_state."""
 
     cdef readonly double potential
     cdef Screen screen
@@ -32,7 +32,7 @@ cdef class Seeder:
     cdef float[TASK_ROWS] unit_weights
     cdef Arena arena
 
-    def __init__(self, Screen screen not None, Survey survey not None, Index n_clusters,
+    def __init__(self, Screen screen not None, DataStats survey not None, Index n_clusters,
                  Index n_trials, Index first):
         cdef Index n = screen.rows.n_samples, n_blocks = ceil_div(n, BLOCK), i
         cdef Arena arena = Arena()

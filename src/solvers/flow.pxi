@@ -142,7 +142,7 @@ cdef class Flow:
         self.set_quotas()
         before = self.price_array[:k].copy()
         while self.find_source() >= 0:
-            self.rows.run(<Task>Flow.mend, self, 1, 0)
+            self.rows.run(<Task>Flow.augment, self, 1, 0)
             if self.out_of_memory:
                 raise MemoryError
         self.horizon = HORIZON_STEPS * np.ptp(self.price_array[:k] - before) or self.horizon
@@ -246,7 +246,7 @@ cdef class Flow:
                 return self.next_source
         return -1
 
-    cdef void mend(self, Index task, int thread) noexcept nogil:
+    cdef void augment(self, Index task, int thread) noexcept nogil:
         cdef Index source, sink, _
         for _ in range(PATHS_PER_TASK):
             source = self.find_source()

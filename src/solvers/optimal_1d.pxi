@@ -10,14 +10,14 @@ cdef enum:
     VALUES_PER_TASK = 1 << 16
 
 cdef struct Moments:
-    Wide weight
-    Wide first
-    Wide second
+    DoubleDouble weight
+    DoubleDouble first
+    DoubleDouble second
 
 
-cdef inline Wide add_product(Wide total, double a, double b) noexcept nogil:
-    total = wide_add(total, a * b)
-    return wide_add(Wide(total.high, 0), total.low + fma(a, b, -(a * b)))
+cdef inline DoubleDouble add_product(DoubleDouble total, double a, double b) noexcept nogil:
+    total = dd_add(total, a * b)
+    return dd_add(DoubleDouble(total.high, 0), total.low + fma(a, b, -(a * b)))
 
 
 cdef inline Moments add_moments(Moments total, double x, double weight) noexcept nogil:
@@ -27,11 +27,11 @@ cdef inline Moments add_moments(Moments total, double x, double weight) noexcept
         add_product(add_product(total.second, product, x), fma(weight, x, -product), x))
 
 
-cdef inline Wide wide_difference(Wide a, Wide b) noexcept nogil:
-    return wide_add(Wide(a.high, a.low - b.low), -b.high)
+cdef inline DoubleDouble dd_difference(DoubleDouble a, DoubleDouble b) noexcept nogil:
+    return dd_add(DoubleDouble(a.high, a.low - b.low), -b.high)
 
 
-cdef inline double difference(Wide a, Wide b) noexcept nogil:
+cdef inline double difference(DoubleDouble a, DoubleDouble b) noexcept nogil:
     return (a.high - b.high) + (a.low - b.low)
 
 
@@ -42,9 +42,9 @@ cdef struct Span:
 
 
 cdef inline Span span_between(const Moments *start, const Moments *stop) noexcept nogil:
-    cdef Wide weight = wide_difference(stop.weight, start.weight)
-    cdef Wide first = wide_difference(stop.first, start.first)
-    cdef Wide second = wide_difference(stop.second, start.second)
+    cdef DoubleDouble weight = dd_difference(stop.weight, start.weight)
+    cdef DoubleDouble first = dd_difference(stop.first, start.first)
+    cdef DoubleDouble second = dd_difference(stop.second, start.second)
     cdef double total = weight.high + weight.low
     cdef double mean = (first.high + first.low) / total if total > 0 else 0
     cdef double lost = fma(-mean, weight.high, first.high) + (first.low - mean * weight.low)
@@ -55,7 +55,7 @@ cdef inline Span span_between(const Moments *start, const Moments *stop) noexcep
 
 
 @cython.final
-cdef class Line:
+cdef class Optimal1D:
     """Ascending values with positive weights."""
 
     cdef Index size, head, tail, last_crossing
@@ -96,7 +96,7 @@ cdef class Line:
         cdef Index place = self.size
         self.penalty, self.head, self.tail, self.last_crossing = penalty, 0, 0, 0
         self.best[0] = self.starts[0] = self.wins_from[0] = 0
-        run_tasks(<Task>Line.sweep, self, ceil_div(self.size, VALUES_PER_TASK),
+        run_tasks(<Task>Optimal1D.sweep, self, ceil_div(self.size, VALUES_PER_TASK),
                   200.0 * self.size, 1)
         cuts = [place]
         while place:

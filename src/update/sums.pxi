@@ -78,15 +78,15 @@ cdef inline void move_row(Row row, double factor, double *source, double *target
                     source + whole if source else NULL, target + whole, stride, grid, n_limbs)
 
 
-cdef inline Wide limb_total(const double *limbs, Index stride, Index n_limbs) noexcept nogil:
-    cdef Wide total = Wide(limbs[0], 0)
+cdef inline DoubleDouble limb_total(const double *limbs, Index stride, Index n_limbs) noexcept nogil:
+    cdef DoubleDouble total = DoubleDouble(limbs[0], 0)
     cdef Index limb
     for limb in range(1, n_limbs):
-        total = wide_add(total, limbs[limb * stride])
-    return wide_add(Wide(total.high, 0), total.low)
+        total = dd_add(total, limbs[limb * stride])
+    return dd_add(DoubleDouble(total.high, 0), total.low)
 
 
-cdef inline double wide_quotient(Wide a, Wide b) noexcept nogil:
+cdef inline double dd_quotient(DoubleDouble a, DoubleDouble b) noexcept nogil:
     """a / b, rounded once, so that the mean of equal rows is that row."""
     cdef double rough = a.high / b.high
     return rough + (fma(-rough, b.high, a.high) + a.low - rough * b.low) / b.high
@@ -280,7 +280,7 @@ cdef class Sums:
         cdef double *total = self.record(0, cluster)
         cdef double *changes
         cdef double *mean = <double *>part_of(self.scratch, thread)
-        cdef Wide weight
+        cdef DoubleDouble weight
         for copy in range(1, self.n_copies):
             changes = self.record(copy, cluster)
             if changes[self.record_size - 1]:
@@ -311,8 +311,8 @@ cdef class Sums:
             memcpy(<double *>self.cached_means.data + cluster * d, mean, 8 * d)
 
 
-cdef inline void divide_limbs(const double *limbs, Index d, Index n_limbs, Wide weight,
+cdef inline void divide_limbs(const double *limbs, Index d, Index n_limbs, DoubleDouble weight,
                               double *out) noexcept nogil:
     cdef Index j
     for j in range(d):
-        out[j] = wide_quotient(limb_total(limbs + j, d, n_limbs), weight)
+        out[j] = dd_quotient(limb_total(limbs + j, d, n_limbs), weight)

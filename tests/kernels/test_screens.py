@@ -10,8 +10,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from kmeans_core._backend import USABLE_INSTRUCTION_SETS
 
-NARROW = ["Screen", "LaneScreen", "PanelScreen", "StripScreen"]
-WIDE = ["PanelScreen", "bytes", "StripScreen"]
+NARROW = ["Screen", "LowDimScreen", "QuantizedScreen", "FloatScreen"]
+WIDE = ["QuantizedScreen", "bytes", "FloatScreen"]
 
 
 @pytest.fixture(params=USABLE_INSTRUCTION_SETS)
@@ -21,11 +21,11 @@ def kernels(request):
 
 def make_screen(kernels, strategy, X, resident, slack=1.0, weights=None, cosine=False):
     rows = kernels.DenseRows(X, weights, None, cosine, 2)
-    screen = getattr(kernels, "PanelScreen" if strategy == "bytes" else strategy)(
+    screen = getattr(kernels, "QuantizedScreen" if strategy == "bytes" else strategy)(
         rows, resident, slack
     )
-    if isinstance(screen, kernels.PanelScreen):
-        screen.use_bytes = strategy == "bytes"
+    if isinstance(screen, kernels.QuantizedScreen):
+        screen.use_int8 = strategy == "bytes"
     return rows, screen
 
 
@@ -109,7 +109,7 @@ def test_awkward_data_with_moving_centres(kernels, strategy, d, kind):
 def test_deep_trees_of_boxes(kernels, d, resident):
     rng = np.random.default_rng(d)
     X = np.round(rng.normal(size=(20_001, d)), 2)
-    assert count_wrong(kernels, "LaneScreen", X, wandering(X[:700], rng, 2), resident) == 0
+    assert count_wrong(kernels, "LowDimScreen", X, wandering(X[:700], rng, 2), resident) == 0
 
 
 @pytest.mark.parametrize("d", [48, 63, 130, 515])
@@ -142,8 +142,8 @@ def test_sparse_near_ties_need_the_error_bound(kernels):
     )
     table = kernels.Centers(centers, rows)
     exact = kernels.Screen(rows, False).assign(table)
-    assert_array_equal(kernels.StripScreen(rows, False).assign(table), exact)
-    assert (kernels.StripScreen(rows, False, 0).assign(table) != exact).any()
+    assert_array_equal(kernels.FloatScreen(rows, False).assign(table), exact)
+    assert (kernels.FloatScreen(rows, False, 0).assign(table) != exact).any()
 
 
 @pytest.mark.parametrize("strategy, d", SHAPES)
@@ -169,7 +169,7 @@ def test_seeding_is_the_same_under_every_screen(kernels, strategy, d, kind):
 
     def seeds(name):
         rows, screen = make_screen(kernels, name, X, True, weights=weights)
-        seeder = kernels.Seeder(screen, kernels.Survey(rows), 60, draws.shape[1], 0)
+        seeder = kernels.Seeder(screen, kernels.DataStats(rows), 60, draws.shape[1], 0)
         return [(seeder.add_best(step), seeder.potential) for step in draws]
 
     assert seeds(strategy) == seeds("Screen")

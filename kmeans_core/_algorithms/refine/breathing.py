@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import RandomState
 
-from kmeans_core._algorithms.lloyd import settled
+from kmeans_core._algorithms.lloyd import iterate
 from kmeans_core._data.checks import Floats, Labels, totals_by_label
-from kmeans_core._data.samples import Data
-from kmeans_core._engines.cpu.engine import Engine
-from kmeans_core._engines.cpu.queries import ranked
+from kmeans_core._data.samples import Samples
+from kmeans_core._engines.cpu.engine import CpuEngine
+from kmeans_core._engines.cpu.queries import top_nearest
 
 ITERATIONS_IN, ITERATIONS_OUT = 4, 9
 # A short run also ends when its centres move less than this share of the mean cost of a row.
@@ -37,15 +37,15 @@ class Solution(NamedTuple):
         return float(self.running_costs[-1])
 
 
-def solution_from(engine: Engine, start: Floats, max_iter: int, threshold: float) -> Solution:
-    centers, _ = settled(engine, start, max_iter, threshold)
+def solution_from(engine: CpuEngine, start: Floats, max_iter: int, threshold: float) -> Solution:
+    centers, _ = iterate(engine, start, max_iter, threshold)
     costs = engine.row_costs()
     by_cluster = totals_by_label(engine.labels, costs, len(centers))
     return Solution(centers, engine.labels.copy(), np.cumsum(costs, out=costs), by_cluster)
 
 
 def breathe(
-    engine: Engine,
+    engine: CpuEngine,
     solution: Solution,
     n_clusters: int,
     depth: int,
@@ -53,23 +53,23 @@ def breathe(
     noise: float = NOISE,
 ) -> Solution:
     """Grow a solution towards `depth` centres past n_clusters, and shrink it back."""
-    threshold = SETTLED * solution.cost / engine.data.total_weight()
+    threshold = SETTLED * solution.cost / engine.samples.total_weight()
     count = n_clusters + depth - len(solution.centers)
     if count > 0:
-        centers = _with_more(engine.data, solution, count, rng, noise)
+        centers = _with_more(engine.samples, solution, count, rng, noise)
         if len(centers) > n_clusters:
-            centers, _ = settled(engine, centers, ITERATIONS_IN, threshold)
+            centers, _ = iterate(engine, centers, ITERATIONS_IN, threshold)
             weights = engine.means()[1].copy()
     else:
         centers = solution.centers.copy()
-        weights = totals_by_label(solution.labels, engine.data.weights, len(centers))
+        weights = totals_by_label(solution.labels, engine.samples.weights, len(centers))
     while len(centers) > n_clusters:
-        centers, weights = _with_fewer(engine.data, centers, weights, n_clusters, rng, noise)
+        centers, weights = _with_fewer(engine.samples, centers, weights, n_clusters, rng, noise)
     return solution_from(engine, centers, ITERATIONS_OUT, threshold)
 
 
 def _with_more(
-    data: Data, solution: Solution, count: int, rng: RandomState, noise: float
+    samples: Samples, solution: Solution, count: int, rng: RandomState, noise: float
 ) -> Floats:
     """Up to `count` more centres, at most one to a cluster, from rows drawn by their cost."""
     draws = (1 - rng.random_sample(DRAWS_PER_CENTER * count)) * solution.cost
@@ -77,7 +77,7 @@ def _with_more(
     homes, firsts = np.unique(solution.labels[rows], return_index=True)
     need = solution.cluster_costs[homes] * (1 + noise * rng.random_sample(len(homes)))
     chosen = np.argsort(-need, kind="stable")[:count]
-    homes, added = homes[chosen], data.take(rows[firsts[chosen]])
+    homes, added = homes[chosen], samples.take(rows[firsts[chosen]])
     centers = solution.centers.copy()
     if rng.random_sample() < 0.5:
         step = SPLIT_STEP * (added - centers[homes])
@@ -87,11 +87,16 @@ def _with_more(
 
 
 def _with_fewer(
-    data: Data, centers: Floats, weights: Floats, n_clusters: int, rng: RandomState, noise: float
+    samples: Samples,
+    centers: Floats,
+    weights: Floats,
+    n_clusters: int,
+    rng: RandomState,
+    noise: float,
 ) -> tuple[Floats, Floats]:
     """Merge disjoint pairs of neighbours, cheapest first by Ward's cost, towards n_clusters."""
     k, width = len(centers), min(len(centers), N_PARTNERS)
-    partners, gaps = ranked(Data(centers, n_threads=data.n_threads), centers, width)
+    partners, gaps = top_nearest(Samples(centers, n_threads=samples.n_threads), centers, width)
     joint = np.maximum(weights[:, None] + weights[partners], 1e-300)
     costs = (
         gaps * (weights[partners] / joint) * (weights * (1 + noise * rng.random_sample(k)))[:, None]
@@ -102,7 +107,7 @@ def _with_fewer(
         if a == b or a in touched or b in touched:
             continue
         merged = centers[a] + (centers[b] - centers[a]) * (weights[b] / joint.flat[place])
-        if not data.cosine or merged.any():
+        if not samples.cosine or merged.any():
             centers[a] = merged
         weights[a], kept[b] = joint.flat[place], False
         touched |= {a, b}

@@ -4,8 +4,8 @@ import numpy as np
 
 from kmeans_core._backend import kernels
 from kmeans_core._data.checks import Floats, Indices, Labels, totals_by_label
-from kmeans_core._data.samples import Data
-from kmeans_core._engines.cpu.queries import ranked
+from kmeans_core._data.samples import Samples
+from kmeans_core._engines.cpu.queries import top_nearest
 
 N_CHOICES = 3
 RANKED_ROWS = 1 << 17
@@ -14,7 +14,7 @@ LEAST_GAIN = 1e-9
 
 
 def hartigan_centers(
-    data: Data, centers: Floats, labels: Labels, tol: float, rounds: int
+    samples: Samples, centers: Floats, labels: Labels, tol: float, rounds: int
 ) -> Floats:
     """The means after rounds of moves, which end when one gains less than `tol` of the cost.
 
@@ -22,21 +22,23 @@ def hartigan_centers(
     between distinct clusters, each of which is sure to gain.
     """
     n_clusters = len(centers)
-    sums = data.new_sums(n_clusters, np.float64)
+    sums = samples.new_sums(n_clusters, np.float64)
 
     def settle(labels: Labels) -> tuple[Floats, Floats, Floats]:
         sums.recount(labels)
         means = sums.means()
-        unplaced = ~means.any(axis=1) if data.cosine else sums.weights == 0
+        unplaced = ~means.any(axis=1) if samples.cosine else sums.weights == 0
         means[unplaced] = centers[unplaced]
-        residuals = kernels.Residuals(data.rows, True)
-        distances = residuals.measure(kernels.Centers(means, data.rows), labels).distances
-        weighted = distances if data.weights is None else distances * data.weights
+        residuals = kernels.Residuals(samples.rows, True)
+        distances = residuals.measure(kernels.Centers(means, samples.rows), labels).distances
+        weighted = distances if samples.weights is None else distances * samples.weights
         return means, distances, totals_by_label(labels, weighted, n_clusters)
 
     means, distances, costs = settle(labels)
     for _ in range(rounds):
-        rows, targets, gains = _gainful_moves(data, labels, means, distances, sums.weights, costs)
+        rows, targets, gains = _gainful_moves(
+            samples, labels, means, distances, sums.weights, costs
+        )
         if not len(rows):
             break
         cost = costs.sum()
@@ -51,24 +53,33 @@ def hartigan_centers(
         labels = moved
         if cost - costs.sum() <= tol * cost:
             break
-    return means.astype(data.dtype)
+    return means.astype(samples.dtype)
 
 
 def _gainful_moves(
-    data: Data, labels: Labels, means: Floats, distances: Floats, totals: Floats, costs: Floats
+    samples: Samples,
+    labels: Labels,
+    means: Floats,
+    distances: Floats,
+    totals: Floats,
+    costs: Floats,
 ) -> tuple[Indices, Labels, Floats]:
     """(rows, the best other cluster of each, what that move alone would gain)."""
     found = []
-    for first in range(0, data.n_samples, RANKED_ROWS):
-        span = slice(first, min(first + RANKED_ROWS, data.n_samples))
-        part = data if data.n_samples <= RANKED_ROWS else data.subset(np.r_[span], weighted=False)
-        choices, their_distances = ranked(part, means, min(N_CHOICES, len(means)))
+    for first in range(0, samples.n_samples, RANKED_ROWS):
+        span = slice(first, min(first + RANKED_ROWS, samples.n_samples))
+        part = (
+            samples
+            if samples.n_samples <= RANKED_ROWS
+            else samples.subset(np.r_[span], weighted=False)
+        )
+        choices, their_distances = top_nearest(part, means, min(N_CHOICES, len(means)))
         own = labels[span, None]
-        weights = 1.0 if data.weights is None else data.weights[span, None]
+        weights = 1.0 if samples.weights is None else samples.weights[span, None]
         with np.errstate(divide="ignore", invalid="ignore"):
-            saved = -_added_cost(data, -weights, distances[span, None], totals[own], costs[own])
+            saved = -_added_cost(samples, -weights, distances[span, None], totals[own], costs[own])
             gains = saved - _added_cost(
-                data, weights, their_distances, totals[choices], costs[choices]
+                samples, weights, their_distances, totals[choices], costs[choices]
             )
         # The last row of a cluster stays.
         allowed = (
@@ -82,10 +93,10 @@ def _gainful_moves(
 
 
 def _added_cost(
-    data: Data, weight: Floats | float, distance: Floats, total: Floats, cost: Floats
+    samples: Samples, weight: Floats | float, distance: Floats, total: Floats, cost: Floats
 ) -> Floats:
     """What a cluster's cost gains from a point at this deciding distance from its centre."""
-    if not data.cosine:
+    if not samples.cosine:
         return distance * weight * total / (total + weight)
     # A cluster costs twice the difference between its weight and the length of its sum.
     length = total - cost / 2

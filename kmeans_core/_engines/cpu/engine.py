@@ -8,7 +8,7 @@ from numpy.random import RandomState
 from kmeans_core._algorithms.seeding import Init, initial_centers
 from kmeans_core._backend import kernels
 from kmeans_core._data.checks import Floats, Labels
-from kmeans_core._data.samples import Data
+from kmeans_core._data.samples import Samples
 from kmeans_core._engines.cpu.queries import choose_screen, nearest_with_cost
 
 # Under cosine, a row this near its centre differs from it by rounding alone.
@@ -21,29 +21,31 @@ SAMPLE_VALUES, SAMPLE_ROWS_PER_CLUSTER = 1 << 23, 32
 FarRow = tuple[float, int, int, float]
 
 
-class Engine:
+class CpuEngine:
     """Labels and exact sums of the rows, kept current as the centres move."""
 
-    def __init__(self, data: Data, n_clusters: int, resident: bool = True) -> None:
-        self.data = data
-        data.survey()
-        self.screen = choose_screen(data, n_clusters, resident)
+    def __init__(self, samples: Samples, n_clusters: int, keeps_state: bool = True) -> None:
+        self.samples = samples
+        samples.survey()
+        self.screen = choose_screen(samples, n_clusters, keeps_state)
         self.reset()
 
     @staticmethod
-    def label_once(data: Data, centers: Floats) -> tuple[Labels, float]:
+    def label_once(samples: Samples, centers: Floats) -> tuple[Labels, float]:
         """Labels and their cost, where no run follows."""
-        return nearest_with_cost(data, centers)
+        return nearest_with_cost(samples, centers)
 
     def start(
         self, n_clusters: int, init: Init, rng: RandomState, on_seed: Callable[[], object] | None
     ) -> Floats:
-        data, d = self.data, self.data.n_features
+        samples, d = self.samples, self.samples.n_features
         reads_rows = callable(init) or (isinstance(init, str) and init == "k-means++")
-        if reads_rows and data.in_file and data.n_samples * d > LARGE_FILE_VALUES:
-            data = data.sample(max(SAMPLE_VALUES // d, SAMPLE_ROWS_PER_CLUSTER * n_clusters), rng)
-        screen = self.screen if data is self.data else None
-        return initial_centers(data, n_clusters, init, rng, screen, on_seed)
+        if reads_rows and samples.in_file and samples.n_samples * d > LARGE_FILE_VALUES:
+            samples = samples.sample(
+                max(SAMPLE_VALUES // d, SAMPLE_ROWS_PER_CLUSTER * n_clusters), rng
+            )
+        screen = self.screen if samples is self.samples else None
+        return initial_centers(samples, n_clusters, init, rng, screen, on_seed)
 
     def reset(self) -> None:
         """Begin a new run. Labels handed out before stay as they are."""
@@ -59,7 +61,7 @@ class Engine:
 
     def assign(self, centers: Floats) -> float:
         """Give each row its nearest centre. Returns the centres' summed squared movement."""
-        table = kernels.Centers(centers, self.data.rows)
+        table = kernels.Centers(centers, self.samples.rows)
         if self._table is None or self._table.n_clusters != len(centers):
             shift, self._sums = np.inf, None
         else:
@@ -76,7 +78,7 @@ class Engine:
 
     def _sums_for(self, table: "kernels.Centers") -> "kernels.Sums":
         if self._sums is None:
-            self._sums = self.data.new_sums(table.n_clusters, self.data.dtype)
+            self._sums = self.samples.new_sums(table.n_clusters, self.samples.dtype)
         return self._sums
 
     def sums(self, transfers: Sequence[tuple[int, int]] = ()) -> "kernels.Sums":
@@ -104,33 +106,37 @@ class Engine:
 
     def row_costs(self) -> Floats:
         distances = self.distances()
-        if self.data.weights is not None:
-            distances *= self.data.weights
+        if self.samples.weights is not None:
+            distances *= self.samples.weights
         return distances
 
     def _residuals(self, keep_distances: bool) -> "kernels.Residuals":
         assert self._table is not None
-        return kernels.Residuals(self.data.rows, keep_distances).measure(self._table, self.labels)
+        return kernels.Residuals(self.samples.rows, keep_distances).measure(
+            self._table, self.labels
+        )
 
     def farthest(self, count: int) -> list[FarRow]:
         assert self._table is not None
-        return farthest_rows(self.data, self._table, self.labels, count)
+        return farthest_rows(self.samples, self._table, self.labels, count)
 
 
-def farthest_rows(data: Data, table: "kernels.Centers", labels: Labels, count: int) -> list[FarRow]:
+def farthest_rows(
+    samples: Samples, table: "kernels.Centers", labels: Labels, count: int
+) -> list[FarRow]:
     """The weighted rows farthest from their centres, farthest first, the lowest on a tie.
 
     Rows that sit on their centre are left out.
     """
     # Block maxima narrow the search, so that no distance is kept for each row.
-    peaks = kernels.Residuals(data.rows, False, True).measure(table, labels).block_peaks
+    peaks = kernels.Residuals(samples.rows, False, True).measure(table, labels).block_peaks
     blocks = np.sort(np.argsort(-peaks, kind="stable")[:count])
     rows = (blocks[:, None] * kernels.BLOCK_ROWS + np.arange(kernels.BLOCK_ROWS)).ravel()
-    rows = rows[rows < data.n_samples]
-    part = data.subset(rows)
+    rows = rows[rows < samples.n_samples]
+    part = samples.subset(rows)
     distances = kernels.Residuals(part.rows, True).measure(table, labels[rows]).distances
     weights = np.ones(len(rows)) if part.weights is None else part.weights
-    far = np.flatnonzero((distances > (COSINE_ROUNDING if data.cosine else 0)) & (weights > 0))
+    far = np.flatnonzero((distances > (COSINE_ROUNDING if samples.cosine else 0)) & (weights > 0))
     if len(blocks) == count:
         far = far[distances[far] >= peaks[blocks].min()]
     far = far[np.argsort(-distances[far], kind="stable")[:count]]

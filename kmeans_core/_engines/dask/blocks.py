@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from kmeans_core._data.checks import Floats, Table
-from kmeans_core._data.samples import Data
+from kmeans_core._data.samples import Samples
 
 
 def as_row_blocks(X: Table) -> Any:
@@ -26,7 +26,7 @@ def without_rows(X: Table) -> Table:
 
 
 def map_rows(
-    function: Callable[[Data, Floats], np.ndarray],
+    function: Callable[[Samples, Floats], np.ndarray],
     X: Table,
     centers: Floats,
     metric: str,
@@ -34,12 +34,12 @@ def map_rows(
 ) -> Any:
     """A lazy array with `function` of each chunk of rows and the centres."""
     X, centers = as_row_blocks(X), centers.copy()
-    empty = function(Data(np.zeros((1, X.shape[1]), X.dtype), None, metric), centers)[:0]
+    empty = function(Samples(np.zeros((1, X.shape[1]), X.dtype), None, metric), centers)[:0]
 
     def apply(block: Table) -> np.ndarray:
         if not block.shape[0]:
             return empty
-        result = function(Data(block, None, metric, n_threads or 1), centers)
+        result = function(Samples(block, None, metric, n_threads or 1), centers)
         return result.astype(empty.dtype, copy=False)
 
     return X.map_blocks(

@@ -25,7 +25,7 @@ from kmeans_core._data.checks import (
     is_dask,
     weight_unit_for,
 )
-from kmeans_core._data.samples import Data
+from kmeans_core._data.samples import Samples
 from kmeans_core._engines.dask.blocks import as_row_blocks, with_sizes
 from kmeans_core._engines.dask.shard import Facts, Shard
 
@@ -33,8 +33,8 @@ from kmeans_core._engines.dask.shard import Facts, Shard
 FAN_IN = 32
 
 
-class DaskData(Data):
-    """Offers what `fit` asks of `Data`. Its own `rows` are one row of zeros, for their shape."""
+class DaskSamples(Samples):
+    """Offers what `fit` asks of `Samples`. Its own `rows` are one row of zeros, for their shape."""
 
     def __init__(
         self,
@@ -81,7 +81,7 @@ class DaskData(Data):
     ) -> Any:
         """The shards' answers, merged."""
         teams = self._teams or [[shard] for shard in self.shards]
-        answers = Question(method, arguments, merge).put_to(teams)
+        answers = ShardCall(method, arguments, merge).submit(teams)
         while len(answers) > FAN_IN:
             firsts = range(0, len(answers), FAN_IN)
             answers = [dask.delayed(reduce)(merge, answers[i : i + FAN_IN]) for i in firsts]
@@ -104,7 +104,7 @@ class DaskData(Data):
     def new_sums(self, n_clusters: int, dtype: DTypeLike) -> "kernels.Sums":
         return kernels.Sums(self.rows, self.survey().bits, self.n_samples, n_clusters, dtype)
 
-    def pick_weighted(self, ranks: Indices) -> "DaskData":
+    def pick_weighted(self, ranks: Indices) -> "DaskSamples":
         firsts = np.cumsum([0] + [facts.n_weighted for facts in self._facts])
         cuts = ranks.searchsorted(firsts).tolist()
         part = copy(self)
@@ -112,8 +112,8 @@ class DaskData(Data):
         part._facts, part._teams = [], []
         for shard, first, start, stop in zip(self.shards, firsts, cuts, cuts[1:], strict=False):
             if start < stop:
-                question = Question(Shard.sampled, (ranks[start:stop] - first, start))
-                part.shards += question.put_to([[shard]])
+                question = ShardCall(Shard.sampled, (ranks[start:stop] - first, start))
+                part.shards += question.submit([[shard]])
                 part.sizes.append(stop - start)
         return part
 
@@ -121,14 +121,14 @@ class DaskData(Data):
         found = self.ask(Shard.take, np.asarray(rows), merge=operator.or_)
         return np.array([found[row] for row in np.asarray(rows).tolist()], self.dtype)
 
-    def subset(self, rows: Indices, weighted: bool = True) -> Data:
+    def subset(self, rows: Indices, weighted: bool = True) -> Samples:
         raise NotImplementedError("The rows stay on the workers.")
 
     def cost(self, centers: Floats) -> float:
         return math.fsum(self.ask(Shard.cost_once, centers)) - self.idle_cost
 
 
-class Question:
+class ShardCall:
     """A call for shards, which Dask passes on without looking into its arguments."""
 
     def __init__(
@@ -142,7 +142,7 @@ class Question:
     def __call__(self, *shards: Shard) -> Any:
         return reduce(self._merge, (s.answer(self._method, *self._arguments) for s in shards))
 
-    def put_to(self, teams: list[list[Any]]) -> list[Any]:
+    def submit(self, teams: list[list[Any]]) -> list[Any]:
         """A delayed answer from each team of shards."""
         # Dask times tasks by the first word of their names.
         name, ask = f"{self._method.__name__}-{uuid.uuid4().hex}", dask.delayed(self)

@@ -16,8 +16,8 @@ from numpy.typing import ArrayLike
 
 from kmeans_core._backend import kernels
 from kmeans_core._data.checks import Floats, Indices, Labels, Table, as_weights, totals_by_label
-from kmeans_core._data.samples import Data
-from kmeans_core._engines.cpu.engine import COSINE_ROUNDING, Engine, FarRow
+from kmeans_core._data.samples import Samples
+from kmeans_core._engines.cpu.engine import COSINE_ROUNDING, CpuEngine, FarRow
 from kmeans_core._engines.cpu.queries import nearest_with_cost, nearest_with_distances
 
 
@@ -38,7 +38,7 @@ class State(NamedTuple):
 
     run: str
     centers: Floats
-    resident: bool
+    keeps_state: bool
     bits: tuple[float, ...]
     n_terms: int
 
@@ -51,7 +51,7 @@ class Draw(NamedTuple):
     candidate_weights: Floats
 
 
-class PartData(Data):
+class PartData(Samples):
     """Rows whose weights and spread are judged as a whole, elsewhere."""
 
     grid: tuple[tuple[float, ...], int]
@@ -73,13 +73,13 @@ class Shard:
         self, block: Table, weights: Floats | None, first: int, options: dict[str, Any]
     ) -> None:
         self._arguments = block, weights, first, options
-        self._data, self._first = PartData(block, weights, **options), first
+        self._samples, self._first = PartData(block, weights, **options), first
         self._lock = threading.Lock()
         self._forget()
 
     def _forget(self) -> None:
         self._task = ""
-        self._engine: Engine | None = None
+        self._engine: CpuEngine | None = None
         self._nearest: tuple[int, Labels, Floats] | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -87,7 +87,9 @@ class Shard:
 
     def __sizeof__(self) -> int:
         # With the integer copy and the bounds, so that Dask sends tasks to the rows.
-        return sizeof(self._arguments[0]) + self._data.n_samples * (3 * self._data.rows.row_cost)
+        return sizeof(self._arguments[0]) + self._samples.n_samples * (
+            3 * self._samples.rows.row_cost
+        )
 
     def answer(self, question: Callable[..., Any], *arguments: Any) -> Any:
         with self._lock:
@@ -98,31 +100,31 @@ class Shard:
                 raise
 
     def facts(self) -> list[Facts]:
-        found = self._data.survey()
-        summary = found.n_weighted, found.mean, found.variance, found.bits, self._data.idle_cost
+        found = self._samples.survey()
+        summary = found.n_weighted, found.mean, found.variance, found.bits, self._samples.idle_cost
         return [Facts(*summary, f"{platform.node()}:{os.getpid()}", threading.get_ident())]
 
     def sampled(self, ranks: Indices, first: int) -> "Shard":
-        part = self._data.pick_weighted(ranks)
+        part = self._samples.pick_weighted(ranks)
         return Shard(part.matrix(), part.weights, first, self._arguments[3])
 
     def take(self, rows: Indices) -> dict[int, Floats]:
-        own = [row for row in rows.tolist() if 0 <= row - self._first < self._data.n_samples]
-        return dict(zip(own, self._data.take([row - self._first for row in own]), strict=True))
+        own = [row for row in rows.tolist() if 0 <= row - self._first < self._samples.n_samples]
+        return dict(zip(own, self._samples.take([row - self._first for row in own]), strict=True))
 
-    def _at(self, state: State) -> Engine:
+    def _at(self, state: State) -> CpuEngine:
         if self._engine is None:
-            self._engine = Engine(self._data, len(state.centers), state.resident)
+            self._engine = CpuEngine(self._samples, len(state.centers), state.keeps_state)
         if self._task != state.run:
             self._task, self._nearest = state.run, None
-            self._data.grid = state.bits, state.n_terms
+            self._samples.grid = state.bits, state.n_terms
             self._engine.reset()
         self._engine.assign(state.centers)
         return self._engine
 
     def records(self, state: State, transfers: list[tuple[int, int]]) -> Floats:
         local = [(row - self._first, cluster) for row, cluster in transfers]
-        own = [move for move in local if 0 <= move[0] < self._data.n_samples]
+        own = [move for move in local if 0 <= move[0] < self._samples.n_samples]
         return self._at(state).sums(own).records()
 
     def labels(self, state: State) -> Labels:
@@ -132,7 +134,7 @@ class Shard:
         return [self._at(state).cost()]
 
     def cost_once(self, centers: Floats) -> list[float]:
-        return [nearest_with_cost(self._data, centers)[1] + self._data.idle_cost]
+        return [nearest_with_cost(self._samples, centers)[1] + self._samples.idle_cost]
 
     def farthest(self, state: State, count: int) -> list[FarRow]:
         found = self._at(state).farthest(count)
@@ -144,14 +146,14 @@ class Shard:
         Each row gets an exponential key from its own place in one random stream, and the least
         keys win (Efraimidis and Spirakis, 2006), so the draw does not depend on the chunks.
         """
-        data = self._data
-        data.survey()
-        rates = np.ones(data.n_samples) if data.weights is None else data.weights
+        samples = self._samples
+        samples.survey()
+        rates = np.ones(samples.n_samples) if samples.weights is None else samples.weights
         won: Floats = np.zeros(0)
         if len(candidates):
             labels, distances = self._nearest_candidates(seeding, candidates)
             won = totals_by_label(labels, rates, len(candidates))
-            rates = rates * np.where(distances > COSINE_ROUNDING * data.cosine, distances, 0)
+            rates = rates * np.where(distances > COSINE_ROUNDING * samples.cosine, distances, 0)
         uniform = np.random.Generator(np.random.PCG64(seed).advance(self._first)).random(len(rates))
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
             keys = -np.log1p(-uniform) / rates
@@ -161,11 +163,11 @@ class Shard:
 
     def _nearest_candidates(self, seeding: str, candidates: Floats) -> tuple[Labels, Floats]:
         if self._task != seeding or self._nearest is None:
-            n = self._data.n_samples
+            n = self._samples.n_samples
             self._task, self._nearest = seeding, (0, np.zeros(n, np.int32), np.full(n, np.inf))
         n_seen, labels, distances = self._nearest
         if n_seen < len(candidates):
-            new_labels, new_distances = nearest_with_distances(self._data, candidates[n_seen:])
+            new_labels, new_distances = nearest_with_distances(self._samples, candidates[n_seen:])
             labels = np.where(new_distances < distances, n_seen + new_labels, labels)
             distances = np.minimum(distances, new_distances)
             self._nearest = len(candidates), labels, distances

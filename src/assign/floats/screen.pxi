@@ -24,7 +24,7 @@ cdef float least_value(const float *values, Index count) noexcept nogil:
     return least_lane(least)
 
 
-cdef class StripScreen(Screen):
+cdef class FloatScreen(Screen):
     """The screen for sparse rows: it looks at every centre, in O(non-zeros) each."""
 
     cdef Pairwise pairwise
@@ -34,7 +34,7 @@ cdef class StripScreen(Screen):
 
     cdef int set_up(self) except -1:
         self.pair_cost = self.rows.row_cost / (2.0 * LANES)
-        self.tolerance = Tolerance(self.slack * SINGLE_ERROR, 0, sqrt(RANKING_FLOOR), 0)
+        self.tolerance = Tolerance(self.error_scale * SINGLE_ERROR, 0, sqrt(RANKING_FLOOR), 0)
         return 0
 
     cdef int prepare(self, Centers centers) except -1:
@@ -62,10 +62,10 @@ cdef class StripScreen(Screen):
     @cython.final
     cdef inline Index shortlist(self, const float *values, float last, int thread) noexcept nogil:
         return list_within(values, self.n_clusters,
-                           last * (1 + self.slack * RANKING_MARGIN) + RANKING_FLOOR,
+                           last * (1 + self.error_scale * RANKING_MARGIN) + RANKING_FLOOR,
                            <int32_t *>part_of(self.candidates, thread))
 
-    cdef void label_span(self, Index start, Index stop, int thread) noexcept nogil:
+    cdef void label_rows(self, Index start, Index stop, int thread) noexcept nogil:
         cdef int32_t *candidates = <int32_t *>part_of(self.candidates, thread)
         cdef const float *values
         cdef Index i, count
@@ -95,7 +95,7 @@ cdef class StripScreen(Screen):
 
 
 @cython.final
-cdef class Ranking(StripScreen):
+cdef class Ranking(FloatScreen):
     """Finds each row's few nearest centres, in order."""
 
     cdef Index top
@@ -113,7 +113,7 @@ cdef class Ranking(StripScreen):
         self.assign(centers)
         return ranked, distances
 
-    cdef void label_span(self, Index start, Index stop, int thread) noexcept nogil:
+    cdef void label_rows(self, Index start, Index stop, int thread) noexcept nogil:
         cdef const float *values
         cdef Index i
         for i in range(start, stop):

@@ -4,13 +4,13 @@
 # have cost as much as sorting would, each segment is sorted and its boxes thin the centres.
 
 cdef enum:
-    MAX_LANE_CLUSTERS = 1 << 18  # their numbers must leave a value some bits
-    MAX_LANE_FEATURES = 64
+    LOW_DIM_CLUSTERS = 1 << 18  # their numbers must leave a value some bits
+    LOW_DIM_FEATURES = 64
     MANY_CLOSE_CALLS = 4  # enough in one leaf to screen it again by differences
     MAX_SEGMENT = 1 << 15
     SORTING_BYTES = 16 << 20
 
-MAX_NARROW_CLUSTERS = MAX_LANE_CLUSTERS
+MAX_LOW_DIM_CLUSTERS = LOW_DIM_CLUSTERS
 
 cdef struct Segment:
     Index start
@@ -24,35 +24,35 @@ cdef struct Segment:
 
 
 @cython.final
-cdef class LaneScreen(Screen):
-    cdef Frame frame
+cdef class LowDimScreen(Screen):
+    cdef Rescaling rescaling
     cdef Index d
     cdef float *placed  # the centres, or the trials, in the frame
     cdef float *expansions
-    cdef float *resident_leaves
+    cdef float *kept_leaves
     cdef bint packed, is_sorted, packed_sorted
     cdef double spent  # cost per row of the passes so far
     cdef Tree tree
     cdef Margins margins, expansion_margins  # the first serves boxes and differences
-    cdef PerThread leaves, order, held, families, owners  # per segment if resident
+    cdef PerThread leaves, order, held, families, owners  # per segment if keeps_state
     cdef PerThread points, keys, lists, box_scratch
     cdef cnp.ndarray placed_trials
     cdef Arena sorting_arena  # outlasts a change in the number of centres
 
     cdef int set_up(self) except -1:
         self.d = self.rows.n_features
-        if self.rows.sparse or self.d > MAX_LANE_FEATURES:
-            raise ValueError("LaneScreen is for narrow, dense rows.")
-        self.frame = Frame(self.rows)
-        cdef float floor = 4 * self.frame.floor * self.frame.floor
-        cdef float rounding = self.slack * (self.d + 6) * UNIT_ROUNDOFF
-        self.scale, self.pair_cost = self.frame.scale, (self.d + 2.0) / (2 * LANES)
-        self.tolerance = Tolerance(self.slack * (self.d + 12) * UNIT_ROUNDOFF,
-                                   self.slack * 3 * UNIT_ROUNDOFF, self.frame.floor, 0)
-        self.margins = Margins(self.slack * BOX_MARGIN, self.slack * BOX_MARGIN_PER_SQUARE, floor)
+        if self.rows.sparse or self.d > LOW_DIM_FEATURES:
+            raise ValueError("LowDimScreen is for narrow, dense rows.")
+        self.rescaling = Rescaling(self.rows)
+        cdef float floor = 4 * self.rescaling.floor * self.rescaling.floor
+        cdef float rounding = self.error_scale * (self.d + 6) * UNIT_ROUNDOFF
+        self.scale, self.pair_cost = self.rescaling.scale, (self.d + 2.0) / (2 * LANES)
+        self.tolerance = Tolerance(self.error_scale * (self.d + 12) * UNIT_ROUNDOFF,
+                                   self.error_scale * 3 * UNIT_ROUNDOFF, self.rescaling.floor, 0)
+        self.margins = Margins(self.error_scale * BOX_MARGIN, self.error_scale * BOX_MARGIN_PER_SQUARE, floor)
         self.expansion_margins = Margins(9 * rounding, 13 * rounding, floor)
-        if self.resident:
-            self.resident_leaves = <float *>self.arena.take(
+        if self.keeps_state:
+            self.kept_leaves = <float *>self.arena.take(
                 4 * self.d * round_up(self.rows.n_samples, BLOCK))
         return 0
 
@@ -61,28 +61,28 @@ cdef class LaneScreen(Screen):
         cdef bint was_sorted = self.is_sorted
         cdef float *expansion
         cdef double cost = k * self.pair_cost
-        if k > MAX_LANE_CLUSTERS:
-            raise ValueError("LaneScreen was given too many centres.")
-        if not self.warm:
+        if k > LOW_DIM_CLUSTERS:
+            raise ValueError("LowDimScreen was given too many centres.")
+        if not self.has_bounds:
             self.placed = <float *>self.run_arena.take(4 * k * self.d)
             self.expansions = <float *>self.run_arena.take_zeros(4 * (k + 1) * (d + 1))
             self.expansions[k * (d + 1) + d] = INFINITY
         if not self.is_sorted:
-            self.span = BLOCK * max(1, min(
+            self.task_rows = BLOCK * max(1, min(
                 TASK_ROWS, 8 * TASK_ROWS // d, self.rows.n_samples // (4 * threads)) // BLOCK)
-            if not self.resident:
-                self.leaves = self.run_arena.take_each(threads, 4 * d * self.span)
+            if not self.keeps_state:
+                self.leaves = self.run_arena.take_each(threads, 4 * d * self.task_rows)
         for c in range(k):
-            self.frame.place(centers.center(c), self.placed + c * d)
+            self.rescaling.place(centers.center(c), self.placed + c * d)
             expansion = self.expansions + c * (d + 1)
             expansion[d] = (
-                squared_distance(centers.center(c), self.frame.origin, d) * self.scale * self.scale)
+                squared_distance(centers.center(c), self.rescaling.origin, d) * self.scale * self.scale)
             for j in range(d):
                 expansion[j] = -2 * self.placed[c * d + j]
-        self.spent = cost + (self.spent if self.resident else 0)
+        self.spent = cost + (self.spent if self.keeps_state else 0)
         if not self.is_sorted and self.sorting_pays(cost):
             self.plan_sorting()
-        if self.is_sorted and not (was_sorted and self.warm):
+        if self.is_sorted and not (was_sorted and self.has_bounds):
             self.lists = self.run_arena.take_each(threads, 8 * (k + LANES) * self.tree.n_levels)
             self.box_scratch = self.run_arena.take_each(
                 threads, (k + FILTERED_TOGETHER) * VECTOR_BYTES)
@@ -98,7 +98,7 @@ cdef class LaneScreen(Screen):
                 or self.rows.n_samples < 16 * LEAF):
             return False
         # Sorting costs more, and boxes save less, with each dimension.
-        return self.spent + (10 * cost if self.resident else 0) > 40 + 4 * self.d * self.d
+        return self.spent + (10 * cost if self.keeps_state else 0) > 40 + 4 * self.d * self.d
 
     cdef int plan_sorting(self) except -1:
         cdef Index n = self.rows.n_samples, d = self.d, k = self.n_clusters
@@ -108,28 +108,28 @@ cdef class LaneScreen(Screen):
         cdef Index n_segments = round_up(ceil_div(n, largest), threads)
         cdef Arena arena = Arena()
         self.sorting_arena = arena
-        self.span = round_up(ceil_div(n, n_segments), BLOCK)
-        self.tree = plan_tree(self.span)
-        if not self.resident:
+        self.task_rows = round_up(ceil_div(n, n_segments), BLOCK)
+        self.tree = plan_tree(self.task_rows)
+        if not self.keeps_state:
             n_segments = threads
-            self.leaves = arena.take_each(threads, 4 * d * self.span)
-        self.order = arena.take_each(n_segments, 2 * self.span)
-        self.held = arena.take_each(n_segments, 4 * self.span)
+            self.leaves = arena.take_each(threads, 4 * d * self.task_rows)
+        self.order = arena.take_each(n_segments, 2 * self.task_rows)
+        self.held = arena.take_each(n_segments, 4 * self.task_rows)
         self.families = arena.take_each(n_segments, self.tree.n_families * 2 * d * VECTOR_BYTES)
         self.owners = arena.take_each(n_segments, self.tree.n_families * VECTOR_BYTES)
-        self.points = arena.take_each(threads, 4 * d * self.span)
-        self.keys = arena.take_each(threads, 2 * keyed_bytes(self.span))
+        self.points = arena.take_each(threads, 4 * d * self.task_rows)
+        self.keys = arena.take_each(threads, 2 * keyed_bytes(self.task_rows))
         self.is_sorted, self.packed = True, False
         return 0
 
     cdef void finish(self) noexcept:
-        self.packed, self.packed_sorted = self.resident, self.is_sorted
+        self.packed, self.packed_sorted = self.keeps_state, self.is_sorted
 
-    cdef void label_span(self, Index start, Index stop, int thread) noexcept nogil:
-        cdef Index slot = start // self.span if self.resident else thread, first
+    cdef void label_rows(self, Index start, Index stop, int thread) noexcept nogil:
+        cdef Index slot = start // self.task_rows if self.keeps_state else thread, first
         cdef Segment segment = Segment(start, stop - start, NULL, NULL, NULL, NULL, NULL)
         cdef bint stale = not self.packed or self.packed_sorted != self.is_sorted
-        segment.leaves = (self.resident_leaves + start * self.d if self.resident
+        segment.leaves = (self.kept_leaves + start * self.d if self.keeps_state
                           else <float *>part_of(self.leaves, thread))
         if not self.is_sorted:
             if stale:
@@ -144,8 +144,8 @@ cdef class LaneScreen(Screen):
         segment.owners = <int32_t *>part_of(self.owners, slot)
         if stale:
             self.pack_sorted(&segment, thread)
-        if stale or not self.warm:
-            memset(segment.held, -1, 4 * self.span)
+        if stale or not self.has_bounds:
+            memset(segment.held, -1, 4 * self.task_rows)
             memset(segment.owners, -1, self.tree.n_families * VECTOR_BYTES)
         self.descend(&segment, self.tree.n_levels - 1, 0, self.everyone, self.n_clusters, thread)
 
@@ -166,7 +166,7 @@ cdef class LaneScreen(Screen):
         cdef double origin, scale = self.scale
         cdef Index d = self.d, r, j
         for j in range(d):
-            origin = self.frame.origin[j]
+            origin = self.rescaling.origin[j]
             for r in range(count):
                 out[j * column_step + r * row_step] = <float>((x[r * d + j] - origin) * scale)
 
@@ -277,10 +277,10 @@ cdef class LaneScreen(Screen):
 
     cdef bint begin_seeding(self) except -1:
         cdef Index n = self.rows.n_samples
-        if not self.resident:
+        if not self.keeps_state:
             return False
         if not self.packed or self.packed_sorted:
-            self.rows.run(<Task>LaneScreen.pack_task, self, ceil_div(n, TASK_ROWS),
+            self.rows.run(<Task>LowDimScreen.pack_task, self, ceil_div(n, TASK_ROWS),
                           2.0 * n * self.rows.row_cost)
         self.packed, self.packed_sorted = True, False
         return True
@@ -288,12 +288,12 @@ cdef class LaneScreen(Screen):
     cdef void pack_task(self, Index task, int thread) noexcept nogil:
         cdef Index start = task * TASK_ROWS
         self.pack(start, min(start + TASK_ROWS, self.rows.n_samples),
-                  self.resident_leaves + start * self.d, thread)
+                  self.kept_leaves + start * self.d, thread)
 
     cdef void write_norms(self, Index start, float *out) noexcept nogil:
         cdef Index first
         for first from 0 <= first < BLOCK by LEAF:
-            leaf_squares(self.resident_leaves + (start + first) * self.d, self.d,
+            leaf_squares(self.kept_leaves + (start + first) * self.d, self.d,
                          <vfloat *>(out + first))
         for first from 0 <= first < BLOCK by LANES:
             store(out + first, root(load(out + first)))
@@ -303,13 +303,13 @@ cdef class LaneScreen(Screen):
         self.placed_trials = new_matrix(trials.count, self.d, cnp.NPY_FLOAT32)
         self.placed = <float *>self.placed_trials.data
         for t in range(trials.count):
-            self.frame.place(points.center(t), self.placed + t * self.d)
+            self.rescaling.place(points.center(t), self.placed + t * self.d)
         return 0
 
     cdef void score_trials(self, const Trials *trials, Index start, Index stop,
                            const float *weights, double *gains, int thread) noexcept nogil:
         cdef Index d = self.d, t
-        cdef const float *leaves = self.resident_leaves
+        cdef const float *leaves = self.kept_leaves
         cdef Gain gain
         for t in range(trials.count):
             if d == 2:

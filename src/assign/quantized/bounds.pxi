@@ -1,34 +1,34 @@
-# A chunk of rows as PanelScreen works on it, and the form of its bounds.
+# A chunk of rows as QuantizedScreen works on it, and the form of its bounds.
 
 cdef enum:
     N_EPOCHS = 8  # a bound's three lowest bits say which pass set it
 
-# These cover the rounding of a loosened bound, and the bits that its epoch takes.
+# These cover the rounding of a after_drift bound, and the bits that its epoch takes.
 cdef float SHRINK = 1 - 2.0 ** -19
 cdef float GROW = 1 + 2.0 ** -22
 cdef float TINY_BOUND_SQUARE = 2.0 ** -120
 
-cdef struct Chunk:
+cdef struct TaskState:
     Index start
     Index size
     const int16_t *integers
     Quantized *stored
     uint8_t *bytes
-    float *reach
-    uint8_t *reach_epoch
-    float *lower  # [group, row]
+    float *upper_bounds
+    uint8_t *upper_epoch
+    float *lower_bounds  # [group, row]
     int32_t epoch
     # Per row, for this pass. Values are squared screen distances.
-    float[MAX_CHUNK] best
-    float[MAX_CHUNK] runner_up  # the second best in the group of the best
-    float[MAX_CHUNK] rival  # the best in any other group that was visited
-    float[MAX_CHUNK] norm  # negative if the row is not active
-    float[MAX_CHUNK] limit  # the reach as of this pass
-    int32_t[MAX_CHUNK] slot
-    int32_t[MAX_CHUNK] home  # the group of the previous label
-    int32_t[MAX_CHUNK + LANES] active
-    int32_t[MAX_CHUNK + LANES] listed
-    ByteRow[MAX_CHUNK] scales
+    float[QUANTIZED_TASK_ROWS] best
+    float[QUANTIZED_TASK_ROWS] runner_up  # the second best in the group of the best
+    float[QUANTIZED_TASK_ROWS] best_other  # the best in any other group that was visited
+    float[QUANTIZED_TASK_ROWS] norm  # negative if the row is not active
+    float[QUANTIZED_TASK_ROWS] limit  # the reach as of this pass
+    int32_t[QUANTIZED_TASK_ROWS] slot
+    int32_t[QUANTIZED_TASK_ROWS] own_group  # the group of the previous label
+    int32_t[QUANTIZED_TASK_ROWS + LANES] active
+    int32_t[QUANTIZED_TASK_ROWS + LANES] listed
+    Int8Row[QUANTIZED_TASK_ROWS] scales
 
 
 cdef inline float bound_of(float value) noexcept nogil:
@@ -37,7 +37,7 @@ cdef inline float bound_of(float value) noexcept nogil:
     return sqrtf(value if value < NO_CENTER else NO_CENTER)
 
 
-cdef inline float dated(float bound, int32_t epoch) noexcept nogil:
+cdef inline float with_epoch(float bound, int32_t epoch) noexcept nogil:
     cdef int32_t bits
     memcpy(&bits, &bound, 4)
     bits = bits & -N_EPOCHS | epoch
@@ -45,49 +45,49 @@ cdef inline float dated(float bound, int32_t epoch) noexcept nogil:
     return bound
 
 
-cdef inline vint dated_bounds(vfloat bounds, int32_t epoch) noexcept nogil:
+cdef inline vint with_epochs(vfloat bounds, int32_t epoch) noexcept nogil:
     return bits_of(bounds) & splat_i(-N_EPOCHS) | splat_i(epoch)
 
 
-cdef inline vfloat loosened(vfloat bounds, const float *drifts) noexcept nogil:
+cdef inline vfloat after_drift(vfloat bounds, const float *drifts) noexcept nogil:
     return bounds * splat(SHRINK) - look_up(drifts, bits_of(bounds))
 
 
-cdef inline void begin_row(Chunk *chunk, Index r) noexcept nogil:
-    chunk.best[r] = chunk.runner_up[r] = chunk.rival[r] = INFINITY
-    chunk.norm[r], chunk.slot[r] = norm_of(chunk.stored[r]), 0
+cdef inline void begin_row(TaskState *state, Index r) noexcept nogil:
+    state.best[r] = state.runner_up[r] = state.best_other[r] = INFINITY
+    state.norm[r], state.slot[r] = norm_of(state.stored[r]), 0
 
 
-cdef Index activate_all(Chunk *chunk) noexcept nogil:
+cdef Index activate_all(TaskState *state) noexcept nogil:
     cdef Index r
-    for r in range(chunk.size):
-        chunk.active[r] = r
-    for r in range(chunk.size, round_up(chunk.size, LANES)):
-        chunk.norm[r] = -1
-    return chunk.size
+    for r in range(state.size):
+        state.active[r] = r
+    for r in range(state.size, round_up(state.size, LANES)):
+        state.norm[r] = -1
+    return state.size
 
 
-cdef Index keep_within_reach(Chunk *chunk, const float *lower, Index count) noexcept nogil:
+cdef Index keep_within_limit(TaskState *state, const float *lower, Index count) noexcept nogil:
     """Shorten the list to the rows that their fresh bounds do not turn away."""
     cdef Index n_kept = 0, i, r
     for i in range(count):
-        r = chunk.listed[i]
-        chunk.listed[n_kept] = r
-        n_kept += not lower[r] * SHRINK > chunk.limit[r]
+        r = state.listed[i]
+        state.listed[n_kept] = r
+        n_kept += not lower[r] * SHRINK > state.limit[r]
     return n_kept
 
 
-cdef inline void record_group(Chunk *chunk, Index r, float *lower, vfloat best, vfloat second,
+cdef inline void record_group(TaskState *state, Index r, float *lower, vfloat best, vfloat second,
                               vint winner) noexcept nogil:
     """Fold one group's two best values per lane into what is known of row r."""
-    cdef float base = base_value(chunk.stored[r]), least = least_lane(best), value = least + base
+    cdef float base = base_value(state.stored[r]), least = least_lane(best), value = least + base
     cdef uint64_t leaders
     cdef int leader
-    lower[r] = dated(bound_of(value), chunk.epoch)
-    chunk.rival[r] = min(chunk.rival[r], max(value, chunk.best[r]))
-    if value < chunk.best[r]:
+    lower[r] = with_epoch(bound_of(value), state.epoch)
+    state.best_other[r] = min(state.best_other[r], max(value, state.best[r]))
+    if value < state.best[r]:
         leaders = not_beyond(best, splat(least))
         leader = lowest_bit(leaders)
-        chunk.best[r], chunk.slot[r] = value, lane_i(winner, leader) + leader
-        chunk.runner_up[r] = value if leaders & (leaders - 1) else base + least_lane(
+        state.best[r], state.slot[r] = value, lane_i(winner, leader) + leader
+        state.runner_up[r] = value if leaders & (leaders - 1) else base + least_lane(
             pick(less(splat(least), best), best, second))

@@ -48,16 +48,16 @@ cdef void split_into_groups(const float *points, Index d, Keyed members, Index c
     split_into_groups(points, d, after(members, half), count - half, group_size, scratch, spare)
 
 
-cdef int order_centers(Centers centers, Frame frame, Index group_size, int32_t *order) except -1:
+cdef int order_centers(Centers centers, Rescaling rescaling, Index group_size, int32_t *order) except -1:
     """Write an order of the centres in which each run of `group_size` lies close together."""
-    cdef Index k = centers.n_clusters, width = round_up(frame.n_features, LANES), c
+    cdef Index k = centers.n_clusters, width = round_up(rescaling.n_features, LANES), c
     cdef Arena arena = Arena()
     cdef float *points = <float *>arena.take_zeros(4 * (k + 3) * width)
     cdef Keyed members = keyed_in(arena.take(keyed_bytes(k)), k)
     cdef Keyed spare = keyed_in(arena.take(keyed_bytes(k)), k)
     with nogil:
         for c in range(k):
-            frame.place(centers.center(c), points + c * width)
+            rescaling.place(centers.center(c), points + c * width)
             members.items[c] = c
         split_into_groups(points, width, members, k, group_size, points + k * width, spare)
     memcpy(order, members.items, 4 * k)

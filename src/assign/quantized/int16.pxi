@@ -1,11 +1,11 @@
 # Vectors as int16, and the tile that multiplies them.
 #
-# A vector y in the frame is stored as round(y / step), with step = |y| / INTEGER_NORM. Dot
+# A vector y in the frame is stored as round(y / step), with step = |y| / INT16_NORM. Dot
 # products then fit in 31 bits, each vector has its own precision whatever the outliers, and
 # the stored vector is within step sqrt(d) / 2 of y.
 
 cdef enum:
-    INTEGER_NORM = 32000
+    INT16_NORM = 32000
     TILE_ROWS = 4
     PAIRS_PER_LINE = CACHE_LINE // 4
     PANEL_VECTORS = 2
@@ -26,7 +26,7 @@ cdef struct Quantized:
 
 
 cdef inline float norm_of(Quantized row) noexcept nogil:
-    return row.step * INTEGER_NORM if row.step else INFINITY
+    return row.step * INT16_NORM if row.step else INFINITY
 
 
 cdef inline float base_value(Quantized row) noexcept nogil:
@@ -62,7 +62,7 @@ cdef Quantized quantize(float *y, Index d, float largest_square, int16_t *out,
     if not norm < largest_square:
         memset(out, 0, 2 * width)
         return Quantized(0, INFINITY, 0, 0)
-    step = max(sqrtf(norm), SMALLEST_NORM) * <float>(1.0 / INTEGER_NORM)
+    step = max(sqrtf(norm), SMALLEST_NORM) * <float>(1.0 / INT16_NORM)
     inverse = splat(1 / step)
     for j from 0 <= j < d by PANEL:
         prefetch(upcoming + (d + j) * upcoming_step // 2)
@@ -77,7 +77,7 @@ cdef Quantized quantize(float *y, Index d, float largest_square, int16_t *out,
     return Quantized(step, <float>(<double>step * step * square), 0, 0)
 
 
-cdef inline void integer_tile(const int32_t **rows, const int32_t **upcoming, Index n_rows,
+cdef inline void int16_tile(const int32_t **rows, const int32_t **upcoming, Index n_rows,
                               const int32_t *panel, Index n_vectors, Index n_pairs,
                               vint *dots) noexcept nogil:
     """dots[r * n_vectors + v]: row r times the v-th vector of centres.
@@ -115,10 +115,10 @@ cdef inline void add_column(const int32_t **rows, Index n_rows, const int32_t *p
 
 
 @cython.final
-cdef class IntegerPanels:
+cdef class Int16Panels:
     """Centres in lanes. A panel holds `width` of them, a pair of columns to each 32 bits."""
 
-    cdef Frame frame
+    cdef Rescaling rescaling
     cdef Index width, n_panels, n_pairs
     cdef int32_t *pairs
     cdef float *steps  # times -2, as the expansion needs them
@@ -126,9 +126,9 @@ cdef class IntegerPanels:
     cdef PerThread floats, integers
     cdef Arena arena
 
-    def __init__(self, Frame frame not None, Index count, Index width, int n_threads):
-        cdef Index d = frame.n_features, n_slots = round_up(count, width), slot
-        self.frame, self.width, self.arena = frame, width, Arena()
+    def __init__(self, Rescaling rescaling not None, Index count, Index width, int n_threads):
+        cdef Index d = rescaling.n_features, n_slots = round_up(count, width), slot
+        self.rescaling, self.width, self.arena = rescaling, width, Arena()
         self.n_panels, self.n_pairs = n_slots // width, ceil_div(d, 2)
         self.pairs = <int32_t *>self.arena.take_zeros(4 * n_slots * self.n_pairs)
         self.steps = <float *>self.arena.take_zeros(4 * n_slots)
@@ -145,8 +145,8 @@ cdef class IntegerPanels:
         cdef float *placed = <float *>part_of(self.floats, thread)
         cdef Index width = self.width, j
         cdef Quantized stored
-        self.frame.place(center, placed)
-        stored = quantize(placed, self.frame.n_features, LARGEST_CENTER_SQUARE, integers,
+        self.rescaling.place(center, placed)
+        stored = quantize(placed, self.rescaling.n_features, LARGEST_CENTER_SQUARE, integers,
                           <char *>placed, 0)
         for j in range(self.n_pairs):
             memcpy(out + j * width, integers + 2 * j, 4)

@@ -7,15 +7,15 @@
 
 cdef enum:
     QUADS_PER_RUN = 16
-    BYTE_OFFSET = 128  # rows are unsigned
-    MIN_BYTE_FEATURES = 48
+    INT8_OFFSET = 128  # rows are unsigned
+    MIN_INT8_FEATURES = 48
 
 # Both leave room for rounding.
 cdef float LARGEST_PAIR_NORM = 89
 cdef float LARGEST_RUN_NORM = 178
 
 
-cdef void plan_narrowing(const int16_t *x, Index width, Quantized *stored) noexcept nogil:
+cdef void plan_int8(const int16_t *x, Index width, Quantized *stored) noexcept nogil:
     """Choose the multiplier. `x` may be read a vector past its end."""
     cdef Index n_pairs = width // 2, first, j
     cdef vfloat run, squares, pair_peak = splat(1)
@@ -43,51 +43,51 @@ cdef void plan_narrowing(const int16_t *x, Index width, Quantized *stored) noexc
         65535, 1 + (sqrt(lost) + sqrt(width)) * 256 / stored.multiplier)
 
 
-cdef void narrow(const int16_t *x, Index width, Quantized *stored, uint8_t offset,
+cdef void to_int8(const int16_t *x, Index width, Quantized *stored, uint8_t offset,
                  uint8_t *out) noexcept nogil:
     cdef int16_t multiplier, bias = 2 * offset + 1
     cdef Index j
     if stored.multiplier == 0:
-        plan_narrowing(x, width, stored)
+        plan_int8(x, width, stored)
     multiplier = 4 * stored.multiplier
     for j in range(width):
         out[j] = <uint8_t>(<int16_t>(<int16_t>(<int32_t>x[j] * multiplier >> 16) + bias) >> 1)
 
 
-cdef inline float byte_step(Quantized stored) noexcept nogil:
+cdef inline float int8_step(Quantized stored) noexcept nogil:
     return stored.step * <float>32768 / stored.multiplier
 
 
-cdef struct ByteRow:
+cdef struct Int8Row:
     float step
     float norm
     float residual
     float base
 
 
-cdef inline ByteRow byte_row(Quantized stored) noexcept nogil:
-    return ByteRow(byte_step(stored), norm_of(stored), stored.step * stored.residual,
+cdef inline Int8Row int8_row(Quantized stored) noexcept nogil:
+    return Int8Row(int8_step(stored), norm_of(stored), stored.step * stored.residual,
                    base_value(stored))
 
 
 @cython.final
-cdef class BytePanels:
+cdef class Int8Panels:
     """The centres of `fine` as bytes, four columns to each 32 bits."""
 
-    cdef IntegerPanels fine
+    cdef Int16Panels fine
     cdef Index n_quads, n_runs
     cdef int32_t *quads
-    cdef int32_t *offsets  # per run: what cancels BYTE_OFFSET
+    cdef int32_t *offsets  # per run: what cancels INT8_OFFSET
     cdef float *steps
     cdef float *per_residual
     cdef float *per_norm
-    cdef float slack
+    cdef float error_scale
     cdef PerThread scratch
     cdef Arena arena
 
-    def __init__(self, IntegerPanels fine not None, float slack, int n_threads):
-        cdef Index d = fine.frame.n_features, n_slots = fine.n_panels * fine.width
-        self.fine, self.slack, self.arena = fine, slack, Arena()
+    def __init__(self, Int16Panels fine not None, float error_scale, int n_threads):
+        cdef Index d = fine.rescaling.n_features, n_slots = fine.n_panels * fine.width
+        self.fine, self.error_scale, self.arena = fine, error_scale, Arena()
         self.n_quads = ceil_div(d, 4)
         self.n_runs = ceil_div(self.n_quads, QUADS_PER_RUN)
         self.quads = <int32_t *>self.arena.take_zeros(4 * n_slots * self.n_quads)
@@ -102,8 +102,8 @@ cdef class BytePanels:
         cdef Index width = self.fine.width, first = slot // width * width, run, j
         cdef float residual
         cdef vint total
-        narrow(<int16_t *>part_of(self.fine.integers, thread),
-               padded_width(self.fine.frame.n_features), &stored, 0, <uint8_t *>quads)
+        to_int8(<int16_t *>part_of(self.fine.integers, thread),
+               padded_width(self.fine.rescaling.n_features), &stored, 0, <uint8_t *>quads)
         for run in range(self.n_runs):
             total = splat_i(0)
             for j in range(run * QUADS_PER_RUN, min((run + 1) * QUADS_PER_RUN, self.n_quads)):
@@ -112,12 +112,12 @@ cdef class BytePanels:
             self.offsets[first * self.n_runs + run * width + slot - first] = lane_i(
                 negate_quad_sums(total), 0)
         residual = stored.step * (stored.residual + 1)  # the 1 covers float32 rounding
-        self.steps[slot] = -2 * byte_step(stored)
-        self.per_residual[slot] = -2.1 * self.slack * (stored.step * INTEGER_NORM + residual)
-        self.per_norm[slot] = -2.1 * self.slack * residual
+        self.steps[slot] = -2 * int8_step(stored)
+        self.per_residual[slot] = -2.1 * self.error_scale * (stored.step * INT16_NORM + residual)
+        self.per_norm[slot] = -2.1 * self.error_scale * residual
 
     cdef inline void lower_values(self, const int32_t **rows, const int32_t **upcoming,
-                                  const ByteRow **scales, Index slot, Index n_vectors,
+                                  const Int8Row **scales, Index slot, Index n_vectors,
                                   vfloat *out) noexcept nogil:
         """Bounds on the screen values of TILE_ROWS rows and the panel that starts at `slot`."""
         cdef vint[TILE_ROWS * PANEL_VECTORS] sums, dots
