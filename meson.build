@@ -1,6 +1,7 @@
 project(
   'kmeans-core',
   'c',
+  version: '0.2.0',
   meson_version: '>=1.4',
   default_options: ['buildtype=release', 'c_std=gnu11'],
 )

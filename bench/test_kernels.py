@@ -7,7 +7,7 @@ from workloads import load
 
 import kmeans_core
 from kmeans_core._backend import kernels
-from kmeans_core._data.samples import Samples
+from kmeans_core._data.samples import read_samples
 
 SHAPES = [("blobs:200000:3:f4", 64), ("blobs:100000:16:f8", 32), ("blobs:30000:256:f4", 256)]
 
@@ -24,9 +24,9 @@ def test_assignment(benchmark, problem, screen):
     X, centers, labels = problem
     if screen == "LowDimScreen" and X.shape[1] > 64:
         pytest.skip("too wide for lanes")
-    samples = Samples(X)
+    samples = read_samples(X)
     found = benchmark(
-        lambda: getattr(kernels, screen)(samples.rows, False).assign(samples.check_centers(centers))
+        lambda: getattr(kernels, screen)(samples.rows).assign(samples.check_centers(centers))
     )
     assert np.array_equal(found, labels)
 

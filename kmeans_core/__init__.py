@@ -12,6 +12,7 @@ from kmeans_core._algorithms.steps import lloyd_steps
 from kmeans_core._analysis.silhouette import silhouette_samples, silhouette_score
 from kmeans_core._backend import show_config
 from kmeans_core._functions import assign, k_means, kmeans_plusplus, update
+from kmeans_core._version import __version__ as __version__
 
 if TYPE_CHECKING:
     from kmeans_core._analysis.choose_k import choose_k
@@ -19,10 +20,8 @@ if TYPE_CHECKING:
     from kmeans_core._balanced import BalancedKMeans
     from kmeans_core._bisecting import BisectingKMeans
     from kmeans_core._kmeans import KMeans
+    from kmeans_core._loading import load
     from kmeans_core._minibatch import MiniBatchKMeans
-    from kmeans_core._storage import load
-
-__version__ = "0.1.0"
 
 # These import scikit-learn, which takes a second, so they load on first use.
 _LAZY = {
@@ -32,7 +31,7 @@ _LAZY = {
     "MiniBatchKMeans": "._minibatch",
     "choose_k": "._analysis.choose_k",
     "describe": "._analysis.describe",
-    "load": "._storage",
+    "load": "._loading",
     "plot": ".plot",
     "representatives": "._analysis.describe",
 }

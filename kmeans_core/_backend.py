@@ -6,6 +6,8 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
+from kmeans_core._version import __version__
+
 if find_spec("kmeans_core._kernels_baseline") is None:
     raise ImportError("The kernels of kmeans_core are not built. Run `pip install .` in the clone.")
 
@@ -28,6 +30,12 @@ if TYPE_CHECKING:
 else:
     kernels = import_module(f"kmeans_core._kernels_{INSTRUCTION_SET}")
 
+if getattr(kernels, "VERSION", None) != __version__:
+    raise ImportError(
+        f"This is kmeans_core {__version__}, but the kernels in {kernels.__file__} are from "
+        "another version. Run `pip install .` in the clone again."
+    )
+
 # More threads than this gain nothing, and OpenMP ends the process when it cannot start them.
 MAX_THREADS = max(os.cpu_count() or 1, 8)
 
@@ -38,14 +46,14 @@ _threaded_process = os.getpid() if kernels.has_openmp() else None
 def thread_count(requested: int | None) -> int:
     if os.getpid() != _threaded_process:
         return 1
+    if requested == -1:
+        return os.cpu_count() or 1
     return min(requested or kernels.default_threads(), MAX_THREADS)
 
 
 def show_config() -> None:
     """Print the instruction set in use, the default number of threads, and versions."""
     from importlib.metadata import version
-
-    from . import __version__
 
     print(f"instruction set: {INSTRUCTION_SET} (usable: {', '.join(USABLE_INSTRUCTION_SETS)})")
     print(f"threads: {thread_count(None)} ({'with' if kernels.has_openmp() else 'without'} OpenMP)")

@@ -1,11 +1,11 @@
 """What all estimators share: scikit-learn's protocol, and the methods of a fitted model."""
 
-import os
 from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn import get_config
 from sklearn.base import (
     BaseEstimator,
     ClassNamePrefixFeaturesOutMixin,
@@ -14,48 +14,70 @@ from sklearn.base import (
 )
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
-from sklearn.utils.validation import validate_data
 
-from kmeans_core._data.checks import Floats, Labels, Table, as_centers, is_dask
-from kmeans_core._data.samples import Samples
+from kmeans_core._algorithms.lloyd import Run
+from kmeans_core._algorithms.numbering import ranking_like
+from kmeans_core._copying import Copyable
+from kmeans_core._data.checks import as_centers
+from kmeans_core._data.header import Header
+from kmeans_core._data.samples import Samples, read_samples
+from kmeans_core._data.table import is_dask, read_table
+from kmeans_core._data.times import convert_columns
 from kmeans_core._engines.cpu.queries import distances_to, nearest, nearest_with_cost
-from kmeans_core._parameters import RULES, Rule, check_parameters
-from kmeans_core._storage import is_fitted_name, write_model
+from kmeans_core._features import check_features, column_attributes, fitted_header
+from kmeans_core._metrics import METRICS
+from kmeans_core._parameters import RULES, Rule, Settings, check_parameters
+from kmeans_core._storage import (
+    File,
+    NewerModelError,
+    StoredModel,
+    from_bytes,
+    to_bytes,
+    write_file,
+)
+from kmeans_core._typing import Floats, Indices, Labels, TableLike
+from kmeans_core._warnings import warn
+
+OUTPUT_CONFIG = "_sklearn_output_config"
 
 
-class CenterEstimator(
+def is_fitted_name(name: str) -> bool:
+    return name.endswith("_") and not name.startswith("__")
+
+
+class _InMemoryTransformer(
     ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator
 ):
+    """scikit-learn wraps this `transform` for `set_output`, which would compute a lazy result."""
+
+    def transform(self, X: TableLike) -> Floats:
+        return distances_to(*self._new_samples(X))
+
+
+class CenterEstimator(Copyable, _InMemoryTransformer, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """A model whose state is a set of centres."""
 
     _rules: ClassVar[Mapping[str, Rule]] = RULES
-    metric = "euclidean"
-    max_memory: float | None = None
+    metric: str
+    max_memory: float | None
     n_threads: int | None
     cluster_centers_: Floats
     labels_: Labels
     inertia_: float
     n_features_in_: int
 
-    def _checked_columns(self, X: Table) -> dict[str, Any]:
-        """Check the parameters, and give the names of X's columns if it has any."""
-        check_parameters(type(self).__name__, vars(self), self._rules)
-        if not hasattr(X, "columns"):
-            return {}
-        given, names = list(getattr(getattr(self, "init", None), "columns", ())), list(X.columns)
-        if given != names and set(given) == set(names):
-            raise ValueError("init has the columns of X in another order.")
-        described = BaseEstimator()
-        validate_data(described, _header(X), skip_check_array=True, ensure_2d=False)
-        return vars(described)
+    def _settings(self) -> Settings:
+        return check_parameters(type(self).__name__, vars(self), self._rules)
 
-    def _training_data(self, X: Table, sample_weight: ArrayLike | None) -> tuple[Samples, dict]:
-        """Checked rows, and the attributes that describe their columns. Nothing is stored."""
-        columns = self._checked_columns(X)
-        samples = Samples(X, sample_weight, self.metric, self.n_threads)
-        return samples, {**columns, "n_features_in_": samples.n_features}
+    @staticmethod
+    def _attributes(run: Run, header: Header) -> dict[str, Any]:
+        """The fitted attributes for a run as users see it."""
+        fitted = {"cluster_centers_": run.centers, "inertia_": run.cost}
+        if run.labels is not None:
+            fitted["labels_"] = run.labels
+        return fitted | column_attributes(header, run.centers.shape[1])
 
-    def _adopt(self, **fitted: Any) -> Self:
+    def _adopt(self, fitted: dict[str, Any]) -> Self:
         """Replace the fitted state in one step, so that a failed fit leaves the old one."""
         stale = [name for name in vars(self) if is_fitted_name(name) and name not in fitted]
         self.__dict__.update(fitted)
@@ -63,87 +85,169 @@ class CenterEstimator(
             delattr(self, name)
         return self
 
-    def _new_data(self, X: Table, sample_weight: ArrayLike | None = None) -> tuple[Samples, Floats]:
-        """Checked rows for a fitted model, and its centres, which users may have replaced."""
-        centers = as_centers(self._fitted_centers(), "cluster_centers_", self.metric == "cosine")
-        if self.n_threads is not None or self.max_memory is not None or self.metric != "euclidean":
-            options = {name: getattr(self, name) for name in ("n_threads", "max_memory", "metric")}
-            check_parameters(type(self).__name__, options)
-        known = vars(self).get("feature_names_in_")
-        names = list(X.columns) if hasattr(X, "columns") else None
-        if names != (None if known is None else known.tolist()):
-            validate_data(self, _header(X), reset=False, skip_check_array=True, ensure_2d=False)
-        samples = Samples(X, sample_weight, self.metric, self.n_threads, self.max_memory)
-        if samples.n_features != centers.shape[1]:
-            raise ValueError(
-                f"X has {samples.n_features} features, but {type(self).__name__} is expecting "
-                f"{centers.shape[1]} features as input."
-            )
-        return samples, centers
-
-    def _fitted_centers(self) -> Floats:
-        if not hasattr(self, "cluster_centers_"):
+    def _centers(self) -> Floats:
+        """The fitted centres, which users may have replaced. Raises for a bad way to use them."""
+        if "cluster_centers_" not in vars(self):
             raise NotFittedError(
                 f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first."
             )
-        return self.cluster_centers_
+        if self.n_threads is not None or self.max_memory is not None or self.metric != "euclidean":
+            options = {name: getattr(self, name) for name in ("n_threads", "max_memory", "metric")}
+            check_parameters(type(self).__name__, options)
+        metric = METRICS[self.metric]
+        return as_centers(self.cluster_centers_, "cluster_centers_", metric, fitted_header(self))
+
+    def _new_samples(
+        self, X: TableLike, sample_weight: ArrayLike | None = None
+    ) -> tuple[Samples, Floats]:
+        """Rows in the columns and units of the fit, and the centres."""
+        centers, known, table = self._centers(), fitted_header(self), read_table(X)
+        check_features(self, known, table.header, centers.shape[1], table.values.shape[1])
+        table = table.in_time_units(known.time_units)
+        options = self.metric, self.n_threads, self.max_memory
+        return read_samples(table, sample_weight, *options), centers
+
+    def _new_blocks(self, X: TableLike) -> tuple[Any, Floats]:
+        """Dask input with the columns of the fit, and a copy of the centres."""
+        from kmeans_core._engines.dask.blocks import Blocks
+
+        centers, blocks = self._centers(), Blocks(X)
+        n_features = centers.shape[1], blocks.example.values.shape[1]
+        check_features(self, fitted_header(self), blocks.header, *n_features)
+        return blocks, centers.copy()
+
+    def _lazily(self, function: Callable[[Samples, Floats], np.ndarray], X: TableLike) -> Any:
+        from kmeans_core._engines.dask.calls import map_samples
+
+        blocks, centers = self._new_blocks(X)
+        return map_samples(function, blocks, centers, fitted_header(self), Settings(**vars(self)))
+
+    def _labeller(self) -> Callable[[Samples, Floats], Labels]:
+        """What `predict` does with rows and centres."""
+        return nearest
+
+    def _members(self, samples: Samples, centers: Floats) -> Labels:
+        """The cluster in which each row counts when the model is described or drawn."""
+        return self._labeller()(samples, centers)
 
     @property
     def _n_features_out(self) -> int:
         return len(self.cluster_centers_)
 
-    def predict(self, X: Table) -> Labels:
-        """The index of each row's nearest centre, the lowest on a tie."""
+    def predict(self, X: TableLike) -> Labels:
+        """The index of each row's nearest centre, the lowest on a tie. Lazy for Dask input."""
         if is_dask(X):
-            return self._lazily(nearest, X)
-        return nearest(*self._new_data(X))
+            return self._lazily(self._labeller(), X)
+        samples, centers = self._new_samples(X)
+        return self._labeller()(samples, centers)
 
-    def transform(self, X: Table) -> Floats:
+    def transform(self, X: TableLike) -> Floats:
         """Distances from each row to each centre: Euclidean and unsquared, or 1 - cos.
 
-        The result is float32 if both X and the centres are, and otherwise float64.
+        The result is float32 if both X and the centres are, and otherwise float64. It is lazy for
+        Dask input.
         """
-        if is_dask(X):
-            return self._lazily(distances_to, X)
-        return distances_to(*self._new_data(X))
+        if not is_dask(X):
+            return super().transform(X)
+        from kmeans_core._engines.dask.calls import as_frame
 
-    def _lazily(self, function: Callable[[Samples, Floats], np.ndarray], X: Table) -> Any:
-        from kmeans_core._engines.dask.blocks import map_rows
+        distances, chosen = self._lazily(distances_to, X), getattr(self, OUTPUT_CONFIG, {})
+        if chosen.get("transform", get_config()["transform_output"]) == "pandas":
+            return as_frame(distances, self.get_feature_names_out(), X)
+        return distances
 
-        centers = self._new_data(_header(X))[1]
-        return map_rows(function, X, centers, self.metric, self.n_threads)
-
-    def score(self, X: Table, y: None = None, sample_weight: ArrayLike | None = None) -> float:
+    def score(self, X: TableLike, y: None = None, sample_weight: ArrayLike | None = None) -> float:
         """Minus the inertia of X about its nearest centres."""
         if is_dask(X):
-            from kmeans_core._engines.dask.samples import DaskSamples
+            from kmeans_core._engines.dask.calls import inertia
 
-            centers = self._new_data(_header(X))[1]
-            remote = DaskSamples(X, sample_weight, self.metric, self.n_threads, self.max_memory)
-            return -remote.to_inertia(remote.cost(centers))
-        samples, centers = self._new_data(X, sample_weight)
+            blocks, centers = self._new_blocks(X)
+            header, settings = fitted_header(self), Settings(**vars(self))
+            return -inertia(blocks, sample_weight, centers, header, settings)
+        samples, centers = self._new_samples(X, sample_weight)
         return -samples.to_inertia(nearest_with_cost(samples, centers)[1])
 
     def fit_predict(
-        self, X: Table, y: None = None, sample_weight: ArrayLike | None = None
+        self, X: TableLike, y: None = None, sample_weight: ArrayLike | None = None
     ) -> Labels:
         """Fit, and return the label of each row."""
         self.fit(X, sample_weight=sample_weight)
         return self.labels_ if hasattr(self, "labels_") else self.predict(X)
 
     def fit_transform(
-        self, X: Table, y: None = None, sample_weight: ArrayLike | None = None
+        self, X: TableLike, y: None = None, sample_weight: ArrayLike | None = None
     ) -> Floats:
         """Fit, and return the distances from each row to each centre."""
         return self.fit(X, sample_weight=sample_weight).transform(X)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model to exactly this path, atomically, as an `.npz` that `load` reads.
+    def align_to(self, old_model: Any) -> Self:
+        """Renumber this model's clusters, in place, to match those of an earlier model.
 
-        The file holds no pickle. `n_threads` and `callback` are not stored.
+        Clusters are paired so that the summed squared distance between partners is least.
+        If the models differ in size, unpaired clusters take the numbers that are left.
         """
-        self._fitted_centers()
-        write_model(self, path)
+        centers, own, other = self._centers(), fitted_header(self), fitted_header(old_model)
+        if own.labels is not None and other.labels is not None and own.labels != other.labels:
+            raise ValueError("The two models were fitted on different columns.")
+        old = as_centers(old_model.cluster_centers_, "cluster_centers_", METRICS["euclidean"])
+        old = convert_columns(old, other.time_units, own.time_units)
+        ranking = ranking_like(read_samples(old, None, self.metric, self.n_threads), centers)
+        fitted = {name: value for name, value in vars(self).items() if is_fitted_name(name)}
+        return self._adopt(self._renumbered(fitted | {"cluster_centers_": centers}, ranking))
+
+    def _renumbered(self, fitted: dict[str, Any], ranking: Indices) -> dict[str, Any]:
+        """Fitted attributes in which cluster c is the one that was ranking[c]."""
+        fitted = fitted | {"cluster_centers_": fitted["cluster_centers_"][ranking]}
+        if "labels_" in fitted:
+            labels, renumber = fitted["labels_"], np.argsort(ranking).astype(np.int32).take
+            lazy = is_dask(labels)
+            fitted["labels_"] = (
+                labels.map_blocks(renumber, dtype=np.int32) if lazy else renumber(labels)
+            )
+        return fitted
+
+    def save(self, path: File) -> None:
+        """Write the model as an `.npz` that `load` reads, to exactly this path or to a binary file.
+
+        A path is replaced in one step, and only by a file that `load` accepts. The file holds no
+        pickle. `n_threads` and `callback` are not stored.
+        """
+        centers, settings = self._centers(), self._settings()
+        state, defaults = self.__getstate__(), self._default_parameters()
+        parameters = {name: state.get(name, default) for name, default in defaults.items()}
+        if callable(settings.init):
+            warn("A callable init cannot be stored; the file has the default.")
+            parameters["init"] = defaults["init"]
+        elif not isinstance(settings.init, str | list | np.ndarray):
+            header = fitted_header(self)
+            parameters["init"] = as_centers(settings.init, "init", METRICS[self.metric], header)
+        fitted = {
+            name: value
+            for name, value in state.items()
+            if is_fitted_name(name) or name == OUTPUT_CONFIG
+        }
+        fitted["cluster_centers_"] = centers
+        content = to_bytes(StoredModel(self._own_class().__name__, parameters, fitted))
+        try:
+            self._from_stored(from_bytes(content))
+        except (ValueError, TypeError, KeyError, AttributeError) as error:
+            raise ValueError(
+                f"The model was not saved, since it would not load: {error}"
+            ) from error
+        write_file(path, content)
+
+    @classmethod
+    def _from_stored(cls, stored: StoredModel) -> Any:
+        if unknown := sorted(stored.parameters.keys() - cls._default_parameters().keys()):
+            raise NewerModelError(
+                f"is from kmeans_core {stored.release}, and has parameters that this release "
+                f"lacks: {', '.join(unknown)}. Upgrade kmeans_core."
+            )
+        model = cls._own_class()(**stored.parameters)
+        model._settings()
+        vars(model).update(stored.fitted)
+        model._check_state()
+        return model
 
     def _check_state(self) -> None:
         """Raise if the attributes read from a file do not fit together."""
@@ -151,26 +255,8 @@ class CenterEstimator(
         if centers.shape[1:] != (getattr(self, "n_features_in_", centers.shape[-1]),):
             raise ValueError("the centres do not match the number of features")
 
-    def __getstate__(self) -> dict[str, Any]:
-        # Threads belong to a machine and a callback to a process, not to the model.
-        transient = {name: None for name in ("n_threads", "callback") if name in vars(self)}
-        state = {**super().__getstate__(), **transient}
-        # Labels from Dask stay on their cluster, which may be gone when the model is stored.
-        return {
-            name: value for name, value in state.items() if name != "labels_" or not is_dask(value)
-        }
-
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
-
-
-def _header(X: Table) -> Table:
-    """X, or for Dask input a table in memory that has its columns."""
-    if not is_dask(X):
-        return X
-    from kmeans_core._engines.dask.blocks import without_rows
-
-    return without_rows(X)

@@ -5,31 +5,34 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kmeans_core._algorithms.fit import Settings, fit
-from kmeans_core._algorithms.monitor import Callback
-from kmeans_core._algorithms.seeding import Init, plusplus_rows
-from kmeans_core._data.checks import Floats, Indices, Labels, Table, as_centers, as_labels
-from kmeans_core._data.samples import Samples
+from kmeans_core import _defaults as default
+from kmeans_core._algorithms.kmeans import fit_kmeans
+from kmeans_core._algorithms.seeding import plusplus_rows
+from kmeans_core._data.checks import as_centers, as_labels, require_rows
+from kmeans_core._data.samples import read_samples
+from kmeans_core._engines.cpu.engine import CpuEngine
 from kmeans_core._engines.cpu.queries import nearest_with_distances, top_nearest
+from kmeans_core._engines.cpu.sums import cluster_means
 from kmeans_core._parameters import check_parameters
-from kmeans_core._random import BorrowedState, Seed
+from kmeans_core._random import BorrowedState
+from kmeans_core._typing import Callback, Floats, Indices, Init, Labels, Seed, TableLike
 
 
 def k_means(
-    X: Table,
+    X: TableLike,
     n_clusters: int,
     *,
     sample_weight: ArrayLike | None = None,
-    init: Init = "k-means++",
-    n_init: int | str = "auto",
-    max_iter: int = 300,
+    init: Init = default.INIT,
+    n_init: int | str = default.N_INIT,
+    max_iter: int = default.MAX_ITER,
     verbose: int = False,
-    tol: float = 1e-4,
+    tol: float = default.TOL,
     random_state: Seed = None,
     copy_x: bool = True,
-    algorithm: str = "lloyd",
+    algorithm: str = default.ALGORITHM,
     return_n_iter: bool = False,
-    metric: str = "euclidean",
+    metric: str = default.METRIC,
     max_samples: float | None = None,
     refine: int = False,
     order: str | None = None,
@@ -48,15 +51,12 @@ def k_means(
     n_iter : int
         Only with `return_n_iter=True`.
     """
-    options = dict(locals())
-    check_parameters("k_means", options)
-    settings = Settings._make(options[name] for name in Settings._fields)
-    run = fit(X, sample_weight, settings)
+    run, _ = fit_kmeans(X, sample_weight, check_parameters("k_means", locals()))
     return tuple(run) if return_n_iter else run[:3]
 
 
 def kmeans_plusplus(
-    X: Table,
+    X: TableLike,
     n_clusters: int,
     *,
     sample_weight: ArrayLike | None = None,
@@ -64,11 +64,13 @@ def kmeans_plusplus(
     random_state: Seed = None,
     n_local_trials: int | None = None,
     n_threads: int | None = None,
+    metric: str = default.METRIC,
 ) -> tuple[Floats, Indices]:
     """Pick starting centres among the rows of X by greedy k-means++.
 
     Each centre is the best of `n_local_trials` candidates, by default 2 + ln(n_clusters).
-    `x_squared_norms` is accepted as in scikit-learn, but not needed.
+    `x_squared_norms` is accepted as in scikit-learn, but not needed. With `metric="cosine"`, the
+    centres have unit length and all-zero rows are never picked.
 
     Returns
     -------
@@ -76,24 +78,23 @@ def kmeans_plusplus(
     indices : ndarray of shape (n_clusters,)
         The row of each centre. Rows of weight zero are never picked.
     """
-    check_parameters("kmeans_plusplus", locals())
-    samples = Samples(X, sample_weight, n_threads=n_threads)
-    samples.require_rows(n_clusters)
+    settings = check_parameters("kmeans_plusplus", locals())
+    samples, k = read_samples(X, sample_weight, metric, settings.n_threads), settings.n_clusters
+    require_rows(samples.n_samples, k)
     if x_squared_norms is not None and np.shape(x_squared_norms)[:1] != (samples.n_samples,):
         raise ValueError(f"The length of x_squared_norms should be n_samples={samples.n_samples}.")
-    with BorrowedState(random_state) as rng:
-        rows = plusplus_rows(
-            samples.drop_unused_columns(), int(n_clusters), rng, int(n_local_trials or 0)
-        )
+    engine = CpuEngine(samples.drop_unused_columns().for_training(), k)
+    with BorrowedState(settings.random_state) as rng:
+        rows = plusplus_rows(engine, k, rng, settings.n_local_trials)
     return samples.take(rows), rows
 
 
 def assign(
-    X: Table,
-    centers: Table,
+    X: TableLike,
+    centers: TableLike,
     top: int | None = None,
     *,
-    metric: str = "euclidean",
+    metric: str = default.METRIC,
     n_threads: int | None = None,
 ) -> tuple[Labels, Floats]:
     """Find each row's nearest centre, or its `top` nearest, the lowest index on a tie.
@@ -104,28 +105,32 @@ def assign(
     distances : float64 ndarray of the same shape
         Squared Euclidean distances, or 1 - cos with `metric="cosine"`.
     """
-    check_parameters("assign", locals())
-    samples = Samples(X, None, metric, n_threads)
-    centers = as_centers(centers, "centers", samples.cosine)
+    settings = check_parameters("assign", locals())
+    samples = read_samples(X, None, metric, settings.n_threads)
+    centers = as_centers(centers, "centers", samples.metric, samples.header)
     if top is not None and top > len(centers):
         raise ValueError(f"top={top} exceeds the number of centres, {len(centers)}.")
     labels, distances = (
         top_nearest(samples, centers, top) if top else nearest_with_distances(samples, centers)
     )
-    if samples.cosine:
-        distances *= 0.5
+    if samples.metric.user_scale != 1:
+        distances *= samples.metric.user_scale
     return labels, distances
 
 
 def update(
-    X: Table,
+    X: TableLike,
     labels: ArrayLike,
     n_clusters: int,
     sample_weight: ArrayLike | None = None,
     *,
     n_threads: int | None = None,
+    metric: str = default.METRIC,
 ) -> tuple[Floats, Floats]:
     """Take the weighted mean of each cluster, from exact sums.
+
+    With `metric="cosine"` it is the mean direction, of unit length, and all-zero rows have no
+    weight.
 
     Returns
     -------
@@ -134,9 +139,8 @@ def update(
     weights : float64 ndarray of shape (n_clusters,)
         Each cluster's total weight, or its number of rows.
     """
-    check_parameters("update", locals())
-    samples = Samples(X, sample_weight, n_threads=n_threads)
-    labels = as_labels(labels, samples.n_samples, n_clusters)
-    sums = samples.new_sums(n_clusters, samples.dtype)
-    sums.recount(labels)
-    return sums.means(), sums.weights * samples.weight_unit
+    settings = check_parameters("update", locals())
+    samples = read_samples(X, sample_weight, metric, settings.n_threads).without_zero_rows()
+    labels = as_labels(labels, samples.n_samples, settings.n_clusters)
+    means, weights = cluster_means(samples, labels, settings.n_clusters)
+    return means, weights * samples.weight_unit

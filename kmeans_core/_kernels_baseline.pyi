@@ -1,22 +1,30 @@
 """The interface of every `_kernels_*` module. They are all built from `src/kernels.pyx`."""
 
-from typing import Any, Self
+from collections.abc import Callable
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from kmeans_core._data.checks import Floats, Indices, Labels
 from kmeans_core._data.pages import Pages
+from kmeans_core._typing import Floats, Indices, Labels, ValueRange
 
+BFLOAT16_DTYPE: np.dtype
 BLOCK_ROWS: int
-MAX_QUANTIZED_FEATURES: int
 MAX_MAGNITUDE: float
-MAX_LOW_DIM_CLUSTERS: int
+MAX_QUANTIZED_FEATURES: int
+N_PARTIAL_SUMS: int
+VERSION: str
+
+class UnusableValueError(ValueError): ...
 
 def usable_instruction_sets() -> list[str]: ...
 def default_threads() -> int: ...
 def has_openmp() -> bool: ...
+def has_packed_rows(X: np.ndarray) -> bool: ...
 def split_in_two(items: Indices, sides: Labels, costs: Floats) -> list[tuple[Indices, float]]: ...
+def probe_leaves(rows: Rows, centers: Centers, *, by_expansion: bool) -> dict[str, Any]: ...
+def probe_integer_tiles(rows: Rows, centers: Centers) -> dict[str, Any]: ...
 
 class Rows:
     n_samples: int
@@ -26,26 +34,37 @@ class Rows:
     cosine: bool
     sparse: bool
     trusted: bool
+    explain: Callable[[], Exception]
     def dense(self, indices: ArrayLike) -> Floats: ...
 
 class DenseRows(Rows):
     def __init__(
         self,
         X: np.ndarray,
-        weights: Floats | None,
-        index: Indices | None,
-        cosine: bool,
-        n_threads: int,
+        weights: Floats | None = ...,
+        index: Indices | None = ...,
+        cosine: bool = ...,
+        n_threads: int = ...,
+    ) -> None: ...
+
+class ColumnRows(Rows):
+    def __init__(
+        self,
+        matrices: list[np.ndarray],
+        weights: Floats | None = ...,
+        index: Indices | None = ...,
+        cosine: bool = ...,
+        n_threads: int = ...,
     ) -> None: ...
 
 class PagedRows(Rows):
     def __init__(
         self,
         pages: Pages,
-        weights: Floats | None,
-        index: Indices | None,
-        cosine: bool,
-        n_threads: int,
+        weights: Floats | None = ...,
+        index: Indices | None = ...,
+        cosine: bool = ...,
+        n_threads: int = ...,
     ) -> None: ...
 
 class SparseRows(Rows):
@@ -55,22 +74,24 @@ class SparseRows(Rows):
         columns: np.ndarray,
         starts: np.ndarray,
         n_features: int,
-        weights: Floats | None,
-        index: Indices | None,
-        cosine: bool,
-        n_threads: int,
+        weights: Floats | None = ...,
+        index: Indices | None = ...,
+        cosine: bool = ...,
+        n_threads: int = ...,
     ) -> None: ...
 
 class Centers:
     n_clusters: int
-    def __init__(self, values: Floats, rows: Rows, borrow: bool = ...) -> None: ...
+    def __init__(self, values: Floats, rows: Rows) -> None: ...
     def closer_than(self, limit: float) -> bool: ...
     def squared_shift(self, other: Centers) -> float: ...
 
 class Residuals:
     distances: Floats
     block_peaks: Floats
-    def __init__(self, rows: Rows, keep_distances: bool, keep_peaks: bool = ...) -> None: ...
+    def __init__(
+        self, rows: Rows, *, keep_distances: bool = ..., keep_peaks: bool = ...
+    ) -> None: ...
     def measure(self, centers: Centers, labels: Labels) -> Self: ...
     def total(self) -> float: ...
 
@@ -79,15 +100,17 @@ class DataStats:
     variance: float
     mean: Floats
     zero_rows: NDArray[np.bool_]
-    bits: tuple[float, ...]
+    value_range: ValueRange
     def __init__(self, rows: Rows) -> None: ...
 
 class Sums:
     joins_passes: bool
     weights: Floats
     def __init__(
-        self, rows: Rows, bits: tuple[float, ...], n_terms: int, n_clusters: int, dtype: DTypeLike
+        self, rows: Rows, value_range: ValueRange, n_terms: int, n_clusters: int, dtype: DTypeLike
     ) -> None: ...
+    @staticmethod
+    def bytes_per_cluster(value_range: ValueRange, n_terms: int, n_features: int) -> int: ...
     def recount(self, labels: Labels) -> None: ...
     def transfer(self, i: int, cluster: int) -> None: ...
     def means(self) -> Floats: ...
@@ -97,38 +120,80 @@ class Sums:
 class RunningMeans:
     def fold(self, rows: Rows, labels: Labels, means: Floats, counts: Floats) -> None: ...
 
-class Screen:
-    labels: Labels
+class Pairwise:
     def __init__(
-        self, rows: Rows, keeps_state: bool, slack: float = ..., memory: int = ...
+        self, rows: Rows, centers: Centers, *, single: bool = ..., roots: bool = ...
     ) -> None: ...
+    def matrix(self) -> Floats: ...
+
+class Ranking:
+    def __init__(self, rows: Rows, centers: Centers, top: int) -> None: ...
+    def rank(self) -> tuple[Labels, Floats]: ...
+
+class Silhouette:
+    def __init__(
+        self, labels: Labels, ends: NDArray[Any], block_rows: int, n_parts: int, n_threads: int
+    ) -> None: ...
+    def add_block(self, first: int, pairwise: Pairwise) -> None: ...
+    def values(self) -> Floats: ...
+
+class Screen:
+    max_clusters: ClassVar[int]
+    labels: Labels
+    keeps_rows: bool
+    def __init__(
+        self,
+        rows: Rows,
+        *,
+        keeps_state: bool = ...,
+        copy_bytes: int = ...,
+        bounds_bytes: int = ...,
+        full_history: bool = ...,
+        error_scale: float = ...,
+    ) -> None: ...
+    @staticmethod
+    def bytes_per_row(n_features: int) -> int: ...
     def assign(
         self, centers: Centers, residuals: Residuals | None = ..., sums: Sums | None = ...
     ) -> Labels: ...
     def forget(self) -> None: ...
 
+class BruteForceScreen(Screen): ...
 class LowDimScreen(Screen): ...
 class FloatScreen(Screen): ...
 
 class QuantizedScreen(Screen):
     use_int8: bool
+    has_int8_panels: bool
 
-class Ranking(FloatScreen):
-    def rank(self, centers: Centers, top: int) -> tuple[Labels, Floats]: ...
+class TrialScorer: ...
 
-class Pairwise:
-    def __init__(self, rows: Rows, centers: Centers, single: bool, roots: bool) -> None: ...
-    def matrix(self) -> Floats: ...
+class LowDimScorer(TrialScorer):
+    def __init__(self, screen: LowDimScreen) -> None: ...
+
+class QuantizedScorer(TrialScorer):
+    def __init__(self, screen: QuantizedScreen) -> None: ...
+
+class FloatScorer(TrialScorer):
+    def __init__(self, rows: Rows) -> None: ...
 
 class Seeder:
     potential: float
     def __init__(
-        self, screen: Screen, survey: DataStats, n_clusters: int, n_trials: int, first: int
+        self,
+        rows: Rows,
+        scorer: TrialScorer | None,
+        largest_weight: float,
+        n_clusters: int,
+        n_trials: int,
+        first: int,
     ) -> None: ...
     def add_best(self, draws: Floats) -> int: ...
 
 class Optimal1D:
-    def __init__(self, values: Floats, weights: Floats) -> None: ...
+    def __init__(
+        self, values: Floats, weights: Floats, begins_stretch: NDArray[np.uint8]
+    ) -> None: ...
     def cost(self, cuts: Indices) -> float: ...
     def best_cuts(self, penalty: float) -> Indices: ...
 
@@ -137,10 +202,3 @@ class Flow:
         self, rows: Rows, labels: Labels, prices: Floats, size_min: int, size_max: int
     ) -> None: ...
     def solve(self, centers: Centers) -> None: ...
-
-class Silhouette:
-    def __init__(
-        self, labels: Labels, ends: NDArray[Any], block_rows: int, n_parts: int, n_threads: int
-    ) -> None: ...
-    def add_block(self, first: int, pairwise: Pairwise) -> None: ...
-    def values(self) -> Floats: ...

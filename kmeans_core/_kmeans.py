@@ -1,18 +1,19 @@
 """The KMeans estimator."""
 
-from typing import Any, Self
+from typing import Self
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from kmeans_core._algorithms.fit import Settings, fit
-from kmeans_core._algorithms.monitor import Callback
-from kmeans_core._algorithms.seeding import Init, unit_rows
-from kmeans_core._backend import kernels
-from kmeans_core._data.checks import Table, as_centers, is_dask
-from kmeans_core._data.samples import Samples
+from kmeans_core import _defaults as default
+from kmeans_core._algorithms.kmeans import fit_kmeans
+from kmeans_core._data.checks import as_centers
+from kmeans_core._data.samples import read_samples
+from kmeans_core._data.table import read_table
 from kmeans_core._estimator import CenterEstimator
-from kmeans_core._random import Seed
+from kmeans_core._features import column_attributes
+from kmeans_core._metrics import METRICS
+from kmeans_core._parameters import check_parameters
+from kmeans_core._typing import Callback, Init, Seed, TableLike
 
 
 class KMeans(CenterEstimator):
@@ -22,9 +23,11 @@ class KMeans(CenterEstimator):
     ----------
     n_clusters : int, default=8
         The number of centres.
-    init : "k-means++", "random", array or callable, default="k-means++"
+    init : "k-means++", "k-means||", "random", array or callable, default="k-means++"
         The start. A callable is run as `init(X, n_clusters, random_state=rng)` on a copy of X
-        that is centred if it is dense and Euclidean.
+        that is centred if it is dense and Euclidean. "k-means||" reads X about five times in all,
+        where "k-means++" reads it for each centre. It stands in for "k-means++" on Dask input and
+        from 2**32 stored values up.
     n_init : int or "auto", default="auto"
         The number of starts; the best is kept. "auto" is 10 for "random" or a callable, else 1.
     max_iter : int, default=300
@@ -34,7 +37,7 @@ class KMeans(CenterEstimator):
         of the columns.
     verbose : int, default=0
         Print the inertia at each iteration.
-    random_state : int, RandomState or None, default=None
+    random_state : int, RandomState, Generator or None, default=None
         One seed gives the same bits on any machine and any number of threads.
     copy_x : bool, default=True
         Has no effect: X is never written to.
@@ -53,10 +56,11 @@ class KMeans(CenterEstimator):
         The bytes of working memory, by default half of what is available. It decides what is
         cached, and never the result.
     n_threads : int or None, default=None
-        None follows `OMP_NUM_THREADS`, threadpoolctl and CPU affinity. Not pickled.
+        None follows `OMP_NUM_THREADS`, threadpoolctl and CPU affinity, and -1 takes all CPUs.
+        A fitted model is stored without it.
     callback : callable or None, default=None
         Called as `callback(iteration, centers, inertia)` after each iteration, counted from 1
-        in each start. A true result ends the fit. Not pickled.
+        in each start. A true result ends the fit. A fitted model is stored without it.
     progress : bool, default=False
         Show a progress bar.
 
@@ -75,21 +79,22 @@ class KMeans(CenterEstimator):
         Only if every column of X has a string for a name.
     """
 
+    _labels_stay_on_cluster = True
     n_iter_: int
 
     def __init__(
         self,
-        n_clusters: int = 8,
+        n_clusters: int = default.N_CLUSTERS,
         *,
-        init: Init = "k-means++",
-        n_init: int | str = "auto",
-        max_iter: int = 300,
-        tol: float = 1e-4,
+        init: Init = default.INIT,
+        n_init: int | str = default.N_INIT,
+        max_iter: int = default.MAX_ITER,
+        tol: float = default.TOL,
         verbose: int = 0,
         random_state: Seed = None,
         copy_x: bool = True,
-        algorithm: str = "lloyd",
-        metric: str = "euclidean",
+        algorithm: str = default.ALGORITHM,
+        metric: str = default.METRIC,
         max_samples: float | None = None,
         refine: int = False,
         order: str | None = None,
@@ -116,62 +121,24 @@ class KMeans(CenterEstimator):
         self.callback = callback
         self.progress = progress
 
-    def fit(self, X: Table, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(self, X: TableLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster the rows of X. `y` is ignored.
 
         X may be dense, sparse, a frame, an array in a file, or a Dask array or DataFrame.
         """
-        columns = self._checked_columns(X)
-        settings = Settings._make([getattr(self, name) for name in Settings._fields])
-        run = fit(X, sample_weight, settings)
-        return self._adopt(
-            cluster_centers_=run.centers,
-            labels_=run.labels,
-            inertia_=run.cost,
-            n_iter_=run.n_iter,
-            n_features_in_=run.centers.shape[1],
-            **columns,
-        )
+        run, header = fit_kmeans(X, sample_weight, self._settings())
+        return self._adopt(self._attributes(run, header) | {"n_iter_": run.n_iter})
 
     @classmethod
-    def from_centers(cls, centers: Table, *, metric: str = "euclidean") -> Self:
+    def from_centers(cls, centers: TableLike, *, metric: str = default.METRIC) -> Self:
         """A model that predicts with these centres, and that starts from them if it is fitted.
 
         The column names of a frame become the model's feature names.
         """
-        values = as_centers(centers, "centers", metric == "cosine").copy()
-        model = cls(len(values), init=values.copy(), metric=metric)
-        samples, columns = model._training_data(centers, None)
-        samples.check_centers(values)
-        return model._adopt(
-            cluster_centers_=unit_rows(values) if samples.cosine else values, **columns
-        )
-
-    def align_to(self, old_model: CenterEstimator) -> Self:
-        """Renumber this model's clusters, in place, to match those of an earlier model.
-
-        Clusters are paired so that the summed squared distance between partners is least.
-        If the models differ in size, unpaired clusters take the numbers that are left.
-        """
-        from scipy.optimize import linear_sum_assignment
-
-        centers = as_centers(self._fitted_centers(), "cluster_centers_", False)
-        old = as_centers(old_model.cluster_centers_, "cluster_centers_", False)
-        names = [getattr(model, "feature_names_in_", None) for model in (self, old_model)]
-        if names[0] is not None and names[1] is not None and list(names[0]) != list(names[1]):
-            raise ValueError("The two models were fitted on different columns.")
-        samples = Samples(old, None, self.metric, self.n_threads)
-        costs = kernels.Pairwise(
-            samples.rows, samples.check_centers(centers), False, False
-        ).matrix()
-        numbers, partners = linear_sum_assignment(costs)
-        kept = numbers < len(centers)
-        ranking = np.full(len(centers), -1)
-        ranking[numbers[kept]] = partners[kept]
-        ranking[ranking < 0] = np.setdiff1d(np.arange(len(centers)), partners[kept])
-        self.cluster_centers_ = centers[ranking]
-        if hasattr(self, "labels_"):
-            renumber: Any = np.argsort(ranking).astype(np.int32).take
-            labels: Any = self.labels_
-            self.labels_ = labels.map_blocks(renumber) if is_dask(labels) else renumber(labels)
-        return self
+        check_parameters("from_centers", {"metric": metric})
+        table = read_table(centers, "centers")
+        values = as_centers(table, "centers", METRICS[metric]).copy()
+        read_samples(values, None, metric).check_centers(values)
+        fitted = column_attributes(table.header, values.shape[1])
+        fitted["cluster_centers_"] = METRICS[metric].project(values)
+        return cls(len(values), init=values.copy(), metric=metric)._adopt(fitted)

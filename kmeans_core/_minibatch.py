@@ -1,21 +1,25 @@
 """The MiniBatchKMeans estimator."""
 
-import warnings
+from functools import partial
 from typing import Any, Self
 
-import numpy as np
 from numpy.random import RandomState
 from numpy.typing import ArrayLike
 
-from kmeans_core._algorithms.minibatch import EarlyStopping, Stream
-from kmeans_core._algorithms.monitor import Callback, Monitor
-from kmeans_core._algorithms.seeding import Init, count_starts, initial_centers
-from kmeans_core._data.checks import Floats, Table, refuse_many_rows
-from kmeans_core._data.samples import Samples
+from kmeans_core import _defaults as default
+from kmeans_core._algorithms.fit import begin_fit, training_samples
+from kmeans_core._algorithms.minibatch import fit_minibatch, seed_on_sample, seeding_size
+from kmeans_core._algorithms.numbering import ranking_by, relabel_in_order
+from kmeans_core._algorithms.stream import Stream
+from kmeans_core._data.checks import refuse_many_rows
+from kmeans_core._engines.cpu.engine import CpuEngine
 from kmeans_core._engines.cpu.queries import nearest, nearest_with_cost
 from kmeans_core._estimator import CenterEstimator
-from kmeans_core._parameters import check_parameters, is_integer
-from kmeans_core._random import RowPicker, Seed, lasting_state
+from kmeans_core._features import column_attributes
+from kmeans_core._metrics import METRICS
+from kmeans_core._parameters import is_integer
+from kmeans_core._random import lasting_state
+from kmeans_core._typing import Callback, Floats, Indices, Init, Seed, TableLike
 
 
 class MiniBatchKMeans(CenterEstimator):
@@ -45,6 +49,8 @@ class MiniBatchKMeans(CenterEstimator):
     callback : callable or None, default=None
         Called as `callback(step, centers, inertia)` after each step, with the batch's inertia
         before that step. A true result ends `fit`.
+    order, max_memory
+        As in `KMeans`. `partial_fit` orders after every step, by all the weight so far.
 
     Attributes
     ----------
@@ -63,9 +69,9 @@ class MiniBatchKMeans(CenterEstimator):
 
     def __init__(
         self,
-        n_clusters: int = 8,
+        n_clusters: int = default.N_CLUSTERS,
         *,
-        init: Init = "k-means++",
+        init: Init = default.INIT,
         max_iter: int = 100,
         batch_size: int = 1024,
         verbose: int = 0,
@@ -74,12 +80,14 @@ class MiniBatchKMeans(CenterEstimator):
         tol: float = 0.0,
         max_no_improvement: int | None = 10,
         init_size: int | None = None,
-        n_init: int | str = "auto",
+        n_init: int | str = default.N_INIT,
         reassignment_ratio: float = 0.01,
-        metric: str = "euclidean",
+        metric: str = default.METRIC,
         n_threads: int | None = None,
         callback: Callback | None = None,
         progress: bool = False,
+        order: str | None = None,
+        max_memory: float | None = None,
     ) -> None:
         self.n_clusters = n_clusters
         self.init = init
@@ -97,121 +105,68 @@ class MiniBatchKMeans(CenterEstimator):
         self.n_threads = n_threads
         self.callback = callback
         self.progress = progress
+        self.order = order
+        self.max_memory = max_memory
 
-    def fit(self, X: Table, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(self, X: TableLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster the rows of X, which may be dense, sparse or a frame. `y` is ignored."""
-        samples, fitted = self._training_data(X, sample_weight)
-        samples.require_rows(self.n_clusters)
-        samples = samples.drop_unused_columns(self.init)
-        if not self.compute_labels:
-            samples.survey()  # no other pass is sure to check every value
-        rows, rng = samples.weighted_part(), lasting_state(self.random_state)
-        n, batch_size = rows.n_samples, min(int(self.batch_size), rows.n_samples)
-        refuse_many_rows(batch_size, "A mini-batch")
-        stream = Stream.starting_at(self._best_start(rows, rng), batch_size)
-        with Monitor(samples, self.callback, self.verbose, self.progress) as monitor:
-            n_steps, mean_cost = self._run_steps(stream, rows, rng, monitor)
-        cost = mean_cost * rows.total_weight()
-        if self.compute_labels or n_steps * batch_size >= n or not stream.has_won.all():
-            labels, exact_cost = stream.fill_unused(samples)
-            if self.compute_labels:
-                fitted["labels_"], cost = labels, exact_cost
-        stream.means = samples.restore_columns(stream.means)
-        return self._adopt(
-            cluster_centers_=stream.centers(samples.dtype, samples.cosine),
-            inertia_=samples.to_inertia(cost),
-            n_steps_=n_steps,
-            n_iter_=-(-n_steps * batch_size // n),
-            _stream_=vars(stream),
-            _draws_=None,
-            **fitted,
-        )
+        settings = self._settings()
 
-    def _sample_size(self, n_samples: int) -> int:
-        size = int(self.init_size or 3 * min(int(self.batch_size), n_samples))
-        if size < self.n_clusters:
-            if self.init_size is not None:
-                warnings.warn(
-                    f"init_size={size} should be larger than n_clusters={self.n_clusters}. "
-                    "Setting it to min(3*n_clusters, n_samples)",
-                    RuntimeWarning,
-                    stacklevel=4,
-                )
-            size = 3 * int(self.n_clusters)
-        return min(size, n_samples)
+        def check_size(n_samples: int) -> None:
+            refuse_many_rows(min(settings.batch_size, n_samples), "A mini-batch")
 
-    def _seed(self, rows: Samples, size: int, rng: RandomState) -> Floats:
-        if size < rows.n_samples:
-            rows = rows.subset(rng.randint(0, rows.n_samples, size))
-        return initial_centers(rows, int(self.n_clusters), self.init, rng, centered=False)
+        with begin_fit(X, sample_weight, settings, check_size=check_size) as fit:
+            run, stream, n_steps = fit_minibatch(fit)
+        if settings.order:
+            engine = CpuEngine(fit.samples, settings.n_clusters, keeps_state=False)
+            ranking = relabel_in_order(engine, run.centers, settings.order)
+            labels = engine.labels if settings.compute_labels else None
+            run = run._replace(centers=run.centers[ranking], labels=labels)
+            stream = stream.renumbered(ranking)
+        stream.means = fit.samples.restore_columns(stream.means)
+        fitted = self._attributes(fit.as_users_see(run), fit.samples.header)
+        fitted.update(n_steps_=n_steps, n_iter_=run.n_iter, _stream_=vars(stream), _draws_=None)
+        return self._adopt(fitted)
 
-    def _best_start(self, rows: Samples, rng: RandomState) -> Floats:
-        size = self._sample_size(rows.n_samples)
-        validation = rows.subset(rng.randint(0, rows.n_samples, size))
-        n_starts = count_starts(self.init, self.n_init, 3)
-        starts = (self._seed(rows, size, rng) for _ in range(n_starts))
-        if n_starts == 1:
-            return next(starts)
-        return min(starts, key=lambda start: nearest_with_cost(validation, start)[1])
-
-    def _run_steps(
-        self, stream: Stream, rows: Samples, rng: RandomState, monitor: Monitor
-    ) -> tuple[int, float]:
-        """The number of steps made, and the smoothed cost per row."""
-        n, size = rows.n_samples, stream.batch_size
-        picker, stopping = (
-            RowPicker(n, rows.weights),
-            EarlyStopping(size, n, self.max_no_improvement),
-        )
-        threshold = self.tol and self.tol * rows.variance()
-        centers, max_steps = stream.centers(rows.dtype, rows.cosine), int(self.max_iter) * n // size
-        monitor.phase("steps", max_steps)
-        for step in range(1, max_steps + 1):
-            batch = rows.subset(picker.pick(rng.random_sample(size)), weighted=False)
-            due = stream.reassignment_is_due()
-            labels, cost = nearest_with_cost(batch, centers)
-            stream.step(batch, centers, labels)
-            if due and len(starved := stream.starved(self.reassignment_ratio, size, False)):
-                stream.reassign(starved, batch, rng)
-            previous, centers = centers, stream.centers(rows.dtype, rows.cosine)
-            done = stopping.update(cost / size)
-            if threshold and step > 1:
-                done |= np.square(np.subtract(centers, previous, dtype=float)).sum() <= threshold
-            if monitor:
-                inertia = batch.to_inertia(cost)
-                monitor.say(
-                    f"Minibatch step {step}/{max_steps}: mean batch inertia: {inertia / size}"
-                )
-                done |= monitor.step(step, centers, inertia)
-            if done:
-                break
-        return step, stopping.smoothed
-
-    def partial_fit(self, X: Table, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
+    def partial_fit(
+        self, X: TableLike, y: None = None, sample_weight: ArrayLike | None = None
+    ) -> Self:
         """Make one step on all of X. The first batch needs at least `n_clusters` rows."""
+        settings, check_size = self._settings(), partial(refuse_many_rows, owner="partial_fit")
         fitted: dict[str, Any] = {"_draws_": getattr(self, "_draws_", None)}
         if hasattr(self, "cluster_centers_"):
-            check_parameters(type(self).__name__, vars(self))
-            samples, centers = self._new_data(X, sample_weight)
-            rows, stream = samples.weighted_part(), self._resumed_stream(centers, samples.n_samples)
+            samples, centers = self._new_samples(X, sample_weight)
+            check_size(samples.n_samples)
+            samples = samples.without_zero_rows()
+            stream = self._resumed_stream(centers, samples.n_samples)
         else:
-            samples, columns = self._training_data(X, sample_weight)
-            samples.require_rows(self.n_clusters)
+            samples = training_samples(
+                X, sample_weight, settings, all_columns=True, check_size=check_size
+            )
             rows, rng = samples.weighted_part(), self._resumed_draws(None)
-            centers = self._seed(rows, self._sample_size(rows.n_samples), rng)
-            stream = Stream.starting_at(centers, min(int(self.batch_size), rows.n_samples))
-            fitted.update(columns, _draws_=self._paused_draws(rng))
-        refuse_many_rows(rows.n_samples, "partial_fit")
-        due = stream.reassignment_is_due()
-        cost = 0.0 if self.callback is None else nearest_with_cost(rows, centers)[1]
-        stream.step(rows, centers, nearest(rows, centers), rows.weight_unit)
-        if due and len(starved := stream.starved(self.reassignment_ratio, rows.n_samples, True)):
-            rng = self._resumed_draws(fitted["_draws_"])
-            stream.reassign(starved, rows, rng)
+            centers = seed_on_sample(rows, seeding_size(rows.n_samples, settings), settings, rng)
+            stream = Stream.starting_at(centers, min(settings.batch_size, rows.n_samples))
+            fitted.update(column_attributes(samples.header, samples.n_features))
             fitted["_draws_"] = self._paused_draws(rng)
-        centers = stream.finite_centers(centers.dtype, samples.cosine)
+        cost = 0.0
+        if samples.n_weighted:  # under cosine, a batch may have no row with a direction
+            rows, is_due = samples.weighted_part(), stream.reassignment_is_due()
+            if self.callback is not None:
+                cost = nearest_with_cost(rows, centers)[1]
+            stream.step(rows, centers, nearest(rows, centers), rows.weight_unit)
+            ratio = settings.reassignment_ratio
+            if is_due and len(starved := stream.starved(ratio, rows.n_samples, keep_learnt=True)):
+                rng = self._resumed_draws(fitted["_draws_"])
+                stream.reassign(starved, rows, rng)
+                fitted["_draws_"] = self._paused_draws(rng)
+        if settings.order:
+            ranking = ranking_by(
+                settings.order, stream.centers(centers.dtype, samples.metric), stream.counts
+            )
+            stream = stream.renumbered(ranking)
+        centers = stream.finite_centers(centers.dtype, samples.metric)
         n_steps = getattr(self, "n_steps_", 0) + 1
-        if self.compute_labels:
+        if settings.compute_labels:
             labels, new_cost = nearest_with_cost(samples, centers)
             fitted.update(labels_=labels, inertia_=samples.to_inertia(new_cost))
         if self.callback is not None:
@@ -219,15 +174,21 @@ class MiniBatchKMeans(CenterEstimator):
         self.__dict__.update(
             fitted, cluster_centers_=centers, n_steps_=n_steps, _stream_=vars(stream)
         )
-        if not self.compute_labels:
+        if not settings.compute_labels:
             for stale in ("labels_", "inertia_"):
                 self.__dict__.pop(stale, None)
         return self
 
+    def _renumbered(self, fitted: dict[str, Any], ranking: Indices) -> dict[str, Any]:
+        fitted = super()._renumbered(fitted, ranking)
+        if "_stream_" in fitted and len(fitted["_stream_"]["means"]) == len(ranking):
+            fitted["_stream_"] = vars(Stream(**fitted["_stream_"]).renumbered(ranking))
+        return fitted
+
     def _resumed_stream(self, centers: Floats, n_rows: int) -> Stream:
         if not hasattr(self, "_stream_") or self._stream_["means"].shape != centers.shape:
             return Stream.starting_at(centers, min(int(self.batch_size), n_rows))
-        return Stream.resumed(self._stream_, centers, self.metric == "cosine")
+        return Stream.resumed(self._stream_, centers, METRICS[self.metric])
 
     def _resumed_draws(self, paused: list[Any] | None) -> RandomState:
         rng = lasting_state(self.random_state)

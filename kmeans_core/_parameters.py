@@ -2,9 +2,13 @@
 
 import math
 from collections.abc import Callable, Mapping
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
+from numpy.random import Generator, RandomState
+
+from kmeans_core._metrics import METRICS
 
 MAX_CLUSTERS = 2**31 - 2**10
 
@@ -13,6 +17,10 @@ Rule = tuple[Callable[[Any], Any], str]
 
 class InvalidParameterError(ValueError, TypeError):
     """A parameter has the wrong type or value."""
+
+
+class Settings(SimpleNamespace):
+    """The checked parameters of one call, by name."""
 
 
 def is_integer(value: Any) -> bool:
@@ -47,10 +55,11 @@ _ARRAY: Rule = (
     "an array of centres",
 )
 _SEED: Rule = (
-    lambda v: 0 <= v < 2**32 if is_integer(v) else isinstance(v, np.random.RandomState),
-    "an integer in [0, 2**32) or a numpy.random.RandomState",
+    lambda v: 0 <= v < 2**32 if is_integer(v) else isinstance(v, (RandomState, Generator)),
+    "an integer in [0, 2**32), a numpy.random.RandomState or a numpy.random.Generator",
 )
-SEEDING_METHOD = _either(_one_of("k-means++", "random"), _CALLABLE)
+_ALL_CPUS: Rule = lambda v: is_integer(v) and v == -1, "-1 for all CPUs"
+SEEDING_METHOD = _either(_one_of("k-means++", "k-means||", "random"), _CALLABLE)
 
 RULES: dict[str, Rule] = {
     "algorithm": _one_of("lloyd", "elkan"),
@@ -68,7 +77,7 @@ RULES: dict[str, Rule] = {
     ),
     "max_no_improvement": _optional(_SIZE),
     "max_samples": _optional(_either(_COUNT, _FRACTION)),
-    "metric": _one_of("euclidean", "cosine"),
+    "metric": _one_of(*METRICS),
     "n": _COUNT,
     "n_clusters": (
         lambda v: is_integer(v) and 1 <= v <= MAX_CLUSTERS,
@@ -76,7 +85,7 @@ RULES: dict[str, Rule] = {
     ),
     "n_init": _either(_one_of("auto"), _COUNT),
     "n_local_trials": _optional(_COUNT),
-    "n_threads": _optional(_COUNT),
+    "n_threads": _optional(_either(_COUNT, _ALL_CPUS)),
     "order": _optional(_one_of("size", "center")),
     "progress": _FLAG,
     "random_state": _optional(_SEED),
@@ -94,11 +103,15 @@ RULES: dict[str, Rule] = {
 
 def check_parameters(
     owner: str, values: Mapping[str, Any], rules: Mapping[str, Rule] = RULES
-) -> None:
-    """Raise for the first value that breaks its rule. Names without a rule are passed over."""
+) -> Settings:
+    """The values that have a rule. Raises for the first that breaks it."""
+    checked = {}
     for name, value in values.items():
-        rule = rules.get(name)
-        if rule and not rule[0](value):
-            raise InvalidParameterError(
-                f"The {name!r} parameter of {owner} must be {rule[1]}. Got {value!r} instead."
-            )
+        if rule := rules.get(name):
+            if not rule[0](value):
+                raise InvalidParameterError(
+                    f"The {name!r} parameter of {owner} must be {rule[1]}. Got {value!r} instead."
+                )
+            # Arithmetic on NumPy's small integers would overflow.
+            checked[name] = int(value) if isinstance(value, np.integer) else value
+    return Settings(**checked)

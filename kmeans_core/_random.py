@@ -1,13 +1,12 @@
 """Random draws, in the order and number that scikit-learn makes them."""
 
 from types import TracebackType
+from typing import Any
 
 import numpy as np
 from numpy.random import RandomState
 
-from kmeans_core._data.checks import Floats, Indices
-
-Seed = int | RandomState | None
+from kmeans_core._typing import Floats, Indices, Seed
 
 # Making a RandomState takes longer than a small fit, and reseeding one does not.
 _spare_states: list[RandomState] = []
@@ -17,6 +16,8 @@ def lasting_state(seed: Seed) -> RandomState:
     """A stream that may outlive the call."""
     if seed is None:
         return np.random.mtrand._rand
+    if isinstance(seed, np.random.Generator):
+        return RandomState(seed.bit_generator)  # which advances the generator in place
     return seed if isinstance(seed, RandomState) else RandomState(seed)
 
 
@@ -27,7 +28,7 @@ class BorrowedState:
         self._seed = seed
 
     def __enter__(self) -> RandomState:
-        if self._seed is None or isinstance(self._seed, RandomState):
+        if not isinstance(self._seed, int):
             self._state = lasting_state(self._seed)
             return self._state
         try:
@@ -40,7 +41,7 @@ class BorrowedState:
     def __exit__(
         self, kind: type | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
-        if self._seed is not None and self._seed is not self._state:
+        if isinstance(self._seed, int):
             _spare_states.append(self._state)
 
 
@@ -84,7 +85,13 @@ def distinct_rows(n_samples: int, weights: Floats | None, count: int, rng: Rando
     return np.array(list(chosen), np.intp)
 
 
-def sorted_sample(population: int, count: int, rng: RandomState) -> Indices:
-    """A uniform sample without replacement, at a cost that follows the sample's size."""
+def sample_rows(samples: Any, size: int, rng: RandomState) -> Any:
+    """A uniform sample of the rows that have weight, or all the samples if those are too few.
+
+    Its cost follows its own size, not that of the samples.
+    """
+    if size >= samples.n_weighted:
+        return samples
     generator = np.random.default_rng(rng.randint(2**32, size=2, dtype=np.uint32))
-    return np.sort(generator.choice(population, count, replace=False, shuffle=False))
+    ranks = generator.choice(samples.n_weighted, size, replace=False, shuffle=False)
+    return samples.pick_weighted(np.sort(ranks))

@@ -1,99 +1,131 @@
 """Models in files: an `.npz` of arrays, with a JSON header that says where each belongs."""
 
+import io
 import json
 import os
+import shutil
 import uuid
-import warnings
+import zipfile
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 
-import kmeans_core
-from kmeans_core._parameters import check_parameters
-
-if TYPE_CHECKING:
-    from kmeans_core._estimator import CenterEstimator
+from kmeans_core._version import __version__
 
 FORMAT_VERSION = 1
-ESTIMATORS = ("KMeans", "MiniBatchKMeans", "BisectingKMeans", "BalancedKMeans")
-OUTPUT_CONFIG = "_sklearn_output_config"
+BIT_GENERATORS = ("MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64")
+
+File = str | os.PathLike[str] | IO[bytes]
 
 
-def is_fitted_name(name: str) -> bool:
-    return name.endswith("_") and not name.startswith("__")
+class NewerModelError(ValueError):
+    """The file is whole, but this release cannot read it."""
 
 
-def write_model(model: "CenterEstimator", path: str | os.PathLike[str]) -> None:
-    kind = next(cls for cls in type(model).__mro__ if cls.__module__.startswith("kmeans_core."))
-    state, defaults = model.__getstate__(), kind().get_params()
-    parameters = {name: state.get(name, default) for name, default in defaults.items()}
-    if callable(parameters["init"]):
-        warnings.warn("A callable init cannot be stored; the file has the default.", stacklevel=3)
-        parameters["init"] = defaults["init"]
+class StoredModel(NamedTuple):
+    estimator: str
+    parameters: dict[str, Any]
+    fitted: dict[str, Any]
+    release: str = __version__
+
+
+def to_bytes(model: StoredModel) -> bytes:
     arrays: dict[str, Any] = {}
-    fitted = {name: state[name] for name in state if is_fitted_name(name) or name == OUTPUT_CONFIG}
     header = {
         "format_version": FORMAT_VERSION,
-        "estimator": kind.__name__,
-        "parameters": _encode(parameters, arrays),
-        "fitted": _encode(fitted, arrays),
+        "kmeans_core_version": model.release,
+        "estimator": model.estimator,
+        "parameters": _encode_named(model.parameters, arrays),
+        "fitted": _encode_named(model.fitted, arrays),
     }
-    target = Path(path)
+    np.savez(content := io.BytesIO(), header=np.array(json.dumps(header)), **arrays)
+    return content.getvalue()
+
+
+def from_bytes(content: bytes) -> StoredModel:
+    # np.load may stop short of a member's end, where its checksum is checked.
+    if damaged := zipfile.ZipFile(io.BytesIO(content)).testzip():
+        raise ValueError(f"the checksum of {damaged} is wrong")
+    arrays = np.load(io.BytesIO(content), allow_pickle=False)
+    header = json.loads(arrays["header"].item())
+    if (version := header["format_version"]) > FORMAT_VERSION:
+        raise NewerModelError(
+            f"has format version {version}, which is newer than this release can read "
+            f"({FORMAT_VERSION}). Upgrade kmeans_core."
+        )
+    return StoredModel(
+        header["estimator"],
+        _decode(header["parameters"], arrays),
+        _decode(header["fitted"], arrays),
+        header.get("kmeans_core_version", "0.1.0"),  # the only release that did not name itself
+    )
+
+
+def read_file(file: File) -> bytes:
+    if isinstance(file, str | bytes | os.PathLike):
+        return Path(os.fsdecode(file)).read_bytes()
+    _refuse_text(file)
+    return file.read()
+
+
+def write_file(file: File, content: bytes) -> None:
+    """A path is replaced in one step. It keeps its mode, and a link keeps its target."""
+    if not isinstance(file, str | bytes | os.PathLike):
+        _refuse_text(file)
+        file.write(content)
+        return
+    path = Path(os.fsdecode(file))
+    if path.exists() and not path.is_file():  # a device or a pipe must not be replaced
+        path.write_bytes(content)
+        return
+    target = path.resolve()
     if not target.parent.is_dir():
-        raise FileNotFoundError(f"Cannot save to {target}: there is no folder {target.parent}.")
+        raise FileNotFoundError(f"Cannot save to {path}: there is no folder {target.parent}.")
     partial = target.with_name(f".{uuid.uuid4().hex}.partial")
     try:
-        with partial.open("xb") as file:
-            np.savez(file, header=np.array(json.dumps(header)), **arrays)
-            file.flush()
-            os.fsync(file.fileno())
+        with partial.open("xb") as opened:
+            if target.exists():
+                shutil.copymode(target, partial)
+            opened.write(content)
+            opened.flush()
+            os.fsync(opened.fileno())
         partial.replace(target)
     finally:
         partial.unlink(missing_ok=True)
 
 
-def load(path: str | os.PathLike[str]) -> Any:
-    """Read a model that `save` wrote. Nothing in the file is run.
+def _refuse_text(file: Any) -> None:
+    if isinstance(file, io.TextIOBase) or not (hasattr(file, "read") or hasattr(file, "write")):
+        raise TypeError(f"A model needs a path or a file opened in binary mode. Got {file!r}.")
 
-    Raises ValueError if the file is damaged, is not a model, or is from a newer release.
-    """
-    with open(path, "rb") as file:
+
+def _encode_named(values: dict[str, Any], arrays: dict[str, Any]) -> Any:
+    encoded = {}
+    for name, value in values.items():
         try:
-            arrays = np.load(file, allow_pickle=False)
-            header = json.loads(arrays["header"].item())
-            if (version := header["format_version"]) <= FORMAT_VERSION:
-                return _rebuild(header, arrays)
-        except Exception as error:  # each layer of the format has errors of its own
-            raise ValueError(f"{path} is damaged, or is not a kmeans_core model.") from error
-    raise ValueError(
-        f"{path} has format version {version}, which is newer than this release can read "
-        f"({FORMAT_VERSION}). Upgrade kmeans_core."
-    )
-
-
-def _rebuild(header: dict[str, Any], arrays: Any) -> "CenterEstimator":
-    if header["estimator"] not in ESTIMATORS:
-        raise ValueError(f"unknown estimator {header['estimator']!r}")
-    model = getattr(kmeans_core, header["estimator"])(**_decode(header["parameters"], arrays))
-    check_parameters(header["estimator"], vars(model))
-    vars(model).update(_decode(header["fitted"], arrays))
-    model._check_state()
-    return model
+            encoded[name] = _encode(value, arrays)
+        except TypeError as error:
+            raise TypeError(f"{name} cannot be saved, because {error}. Use pickle.") from None
+    return {"dict": encoded}
 
 
 def _encode(value: Any, arrays: dict[str, Any]) -> Any:
     """A JSON value. Whatever is not a plain scalar or a list is tagged with its kind."""
-    if isinstance(value, np.generic):
-        return value.item()
-    if value is None or isinstance(value, (str, int, float)):
+    if isinstance(value, np.number | np.bool_) and value.dtype.kind in "fiub":
+        return float(value) if value.dtype.kind == "f" else value.item()
+    if value is None or isinstance(value, str | int | float):
         return value
-    if isinstance(value, (list, tuple)):
+    if isinstance(value, list | tuple):
         return [_encode(item, arrays) for item in value]
     if isinstance(value, np.random.RandomState):
         return {"random_state": _encode(value.get_state(legacy=False), arrays)}
-    if isinstance(value, dict) and not hasattr(value, "toarray"):
+    if isinstance(value, np.random.Generator):
+        return {"generator": _encode(value.bit_generator.state, arrays)}
+    if type(value) is dict and all(isinstance(name, str) for name in value):
         return {"dict": {name: _encode(item, arrays) for name, item in value.items()}}
+    if not (hasattr(value, "toarray") or hasattr(value, "__array__")):
+        raise TypeError(f"the format cannot hold this {type(value).__name__}")
     array = value.toarray() if hasattr(value, "toarray") else np.asarray(value)
     if array.dtype == object:
         return {"objects": _encode(array.tolist(), arrays)}
@@ -110,12 +142,14 @@ def _decode(value: Any, arrays: Any) -> Any:
     if kind == "dict":
         return {name: _decode(item, arrays) for name, item in content.items()}
     if kind == "objects":
-        return np.array(content, dtype=object)
-    if kind == "random_state":
-        state = _decode(content, arrays)
-        generators = ("MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64")
-        generator = {name: getattr(np.random, name) for name in generators}[state["bit_generator"]]
-        rng = np.random.RandomState(generator())
-        rng.set_state(state)
-        return rng
-    return arrays[content]
+        return np.array(_decode(content, arrays), dtype=object)
+    if kind == "array":
+        return arrays[content]
+    state = _decode(content, arrays)
+    bits = {name: getattr(np.random, name) for name in BIT_GENERATORS}[state["bit_generator"]]()
+    if kind == "generator":
+        bits.state = state
+        return np.random.Generator(bits)
+    rng = np.random.RandomState(bits)
+    rng.set_state(state)
+    return rng

@@ -15,13 +15,15 @@ from numpy.typing import ArrayLike
 from sklearn.base import clone
 from sklearn.decomposition import PCA
 
+from kmeans_core import _defaults as default
 from kmeans_core._algorithms.steps import lloyd_steps
 from kmeans_core._analysis.choose_k import Choice
-from kmeans_core._analysis.describe import final_step, labels_of
+from kmeans_core._analysis.describe import final_step
 from kmeans_core._analysis.silhouette import silhouette_samples
-from kmeans_core._data.checks import Floats, Indices, Labels, Table
-from kmeans_core._data.samples import Samples
-from kmeans_core._functions import assign
+from kmeans_core._data.checks import as_vector
+from kmeans_core._data.samples import Samples, read_samples
+from kmeans_core._estimator import CenterEstimator
+from kmeans_core._typing import Floats, Indices, Labels, TableLike
 
 __all__ = ["clusters", "colors", "convergence", "elbow", "silhouette", "steps"]
 
@@ -40,30 +42,32 @@ def colors(labels: ArrayLike) -> Floats:
     return PALETTE[np.asarray(labels) % len(PALETTE)]
 
 
-def clusters(model: Any, X: Table, *, ax: Axes | None = None) -> Axes:
+def clusters(model: Any, X: TableLike, *, ax: Axes | None = None) -> Axes:
     """Rows coloured by cluster, with numbered centres, as the clusterer sees them.
 
-    Two columns get each centre's region shaded, more are projected on two principal components,
+    Two columns get each cluster's region shaded, more are projected on two principal components,
     and one is drawn against the cluster number. Large samples is drawn from a sample.
     """
     clusterer, seen = final_step(model, X)
-    labels = labels_of(clusterer, seen)
-    samples, centers = clusterer._new_data(seen)
+    samples, centers = clusterer._new_samples(seen)
+    labels = clusterer._members(samples, centers)
     ax = _axes(ax)
-    view = _View(samples, labels, _column_names(model, seen))
+    view = _View(samples, labels, _column_names(model, samples))
     view.draw_rows(ax, labels)
     view.draw_centers(ax, centers)
-    if samples.n_features == 2:
-        _shade(ax, centers, clusterer.metric)
+    # Size limits give labels that no regions show.
+    if samples.n_features == 2 and np.array_equal(labels, clusterer._labeller()(samples, centers)):
+        _shade(ax, clusterer, centers)
     return ax
 
 
-def steps(X: Table, centers: Table, *, ax: Any = None) -> Any:
+def steps(X: TableLike, centers: TableLike, *, ax: Any = None) -> Any:
     """Four panels: the start, the first assignment and update, and the end with centre trails.
 
     `ax` is a sequence of four axes.
     """
-    history = lloyd_steps(X, centers)
+    samples = read_samples(X)
+    history = lloyd_steps(samples.table, centers)
     first = last = next(history)
     update, trail = next(history), [first.centers]
     for last in history:
@@ -74,7 +78,7 @@ def steps(X: Table, centers: Table, *, ax: Any = None) -> Any:
         ]
     if np.size(ax) != 4:
         raise ValueError(f"steps draws on four axes, but was given {np.size(ax)}.")
-    view = _View(Samples(X), last.labels, _column_names(None, X))
+    view = _View(samples, last.labels, _column_names(None, samples))
     panels = [
         ("Start", None, trail[:1]),
         (f"Assign: cost {first.inertia:.4g}", first.labels, trail[:1]),
@@ -114,11 +118,11 @@ def elbow(choice: Choice, *, ax: Axes | None = None) -> Axes:
 
 
 def silhouette(
-    X: Table, labels: ArrayLike, *, metric: str = "euclidean", ax: Axes | None = None
+    X: TableLike, labels: ArrayLike, *, metric: str = default.METRIC, ax: Axes | None = None
 ) -> Axes:
     """Each row's silhouette, sorted within its cluster, and their mean."""
     values = silhouette_samples(X, labels, metric=metric)
-    names, codes = np.unique(np.ravel(labels), return_inverse=True)
+    names, codes = np.unique(as_vector(labels, "labels").ravel(), return_inverse=True)
     numbers = names if names.dtype.kind in "iu" else np.arange(len(names))
     ax, top, middles = _axes(ax), 0.0, []
     for code, number in enumerate(numbers):
@@ -140,7 +144,7 @@ def silhouette(
     return ax
 
 
-def convergence(model: Any, X: Table, *, ax: Axes | None = None) -> Axes:
+def convergence(model: Any, X: TableLike, *, ax: Axes | None = None) -> Axes:
     """Inertia at each iteration, a line to a start, from fitting a copy of the model to X."""
     clusterer, seen = final_step(model, X)
     runs: list[list[float]] = []
@@ -170,7 +174,7 @@ class _View:
         points = samples.rows.dense(self._rows)
         self._names = [*names, "cluster"][:2]
         if samples.n_features > 2 and len(points) > 1:
-            self._pca = PCA(2, random_state=0).fit(points)
+            self._pca = PCA(2, random_state=0).set_output(transform="default").fit(points)
             shares = np.nan_to_num(self._pca.explained_variance_ratio_)
             self._names = [
                 f"PC {i + 1} ({share:.0%} of variance)" for i, share in enumerate(shares)
@@ -215,23 +219,24 @@ def _sample(labels: Labels, size: int) -> Indices:
     return np.flatnonzero(np.random.default_rng(0).random(len(labels)) < chances[labels])
 
 
-def _shade(ax: Axes, centers: Floats, metric: str) -> None:
+def _shade(ax: Axes, clusterer: CenterEstimator, centers: Floats) -> None:
     (left, right), (bottom, top) = ax.get_xlim(), ax.get_ylim()
     middles = (np.arange(SHADING_PIXELS) + 0.5) / SHADING_PIXELS
     grid = np.meshgrid(left + (right - left) * middles, bottom + (top - bottom) * middles)
-    regions = assign(np.stack(grid, axis=2).reshape(-1, 2), centers, metric=metric)[0]
+    pixels = read_samples(np.stack(grid, axis=2).reshape(-1, 2), metric=clusterer.metric)
+    regions = clusterer._labeller()(pixels, centers)
     image = colors(regions.reshape(SHADING_PIXELS, SHADING_PIXELS))
     extent = (left, right, bottom, top)
     ax.imshow(image, alpha=0.15, aspect="auto", origin="lower", extent=extent, zorder=0)
 
 
-def _column_names(model: Any, seen: Table) -> list[str]:
-    if hasattr(seen, "columns"):
-        return [str(name) for name in seen.columns]
+def _column_names(model: Any, seen: Samples) -> list[str]:
+    if seen.header.labels is not None:
+        return [str(label) for label in seen.header.labels]
     before = getattr(model, "steps", ())[:-1]
     if before and all(hasattr(step, "get_feature_names_out") for _, step in before):
         return [f"{name} (transformed)" for name in model[:-1].get_feature_names_out()[:2]]
-    return ["x0", "x1"][: np.shape(seen)[1]]
+    return ["x0", "x1"][: seen.n_features]
 
 
 def _axes(ax: Axes | None) -> Axes:

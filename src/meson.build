@@ -4,6 +4,7 @@ numpy = dependency('numpy')
 libm = meson.get_compiler('c').find_library('m', required: false)
 
 common_flags = [
+  '-DKMEANS_CORE_VERSION="@0@"'.format(meson.project_version()),
   # The deciding distance must round alike everywhere, so nothing fuses unless it asks to.
   '-ffp-contract=off',
   '-fno-math-errno',

@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 import textwrap
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -175,3 +176,27 @@ def pixel_blobs():
     """Whole numbers within 0..255, exact in every container above."""
     X, y = blobs(k=5)
     return np.round(2 * X + 60), y
+
+
+def peak_bytes(call):
+    tracemalloc.start()
+    try:
+        call()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+def with_cgroups(files):
+    """Code for `isolated` that shows these files, and hides all other control groups."""
+    return textwrap.dedent(f"""
+        import pathlib
+        read_text = pathlib.Path.read_text
+        def read_shown(path, *arguments, **options):
+            if "cgroup" not in str(path):
+                return read_text(path, *arguments, **options)
+            if str(path) not in {files!r}:
+                raise FileNotFoundError(path)
+            return {files!r}[str(path)]
+        pathlib.Path.read_text = read_shown
+    """)

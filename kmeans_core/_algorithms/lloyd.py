@@ -1,26 +1,26 @@
 """Lloyd's algorithm, written once."""
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from kmeans_core._data.checks import Floats, Labels
-from kmeans_core._engines.cpu.engine import CpuEngine
+from kmeans_core._engines.protocol import Engine, Transfer
+from kmeans_core._typing import Floats
 
 # Called with the engine at rest: (iteration, centres, engine). True stops the run.
-Observer = Callable[[int, Floats, CpuEngine], bool]
+Observer = Callable[[int, Floats, Engine], bool]
 
 
 class Run(NamedTuple):
     centers: Floats
-    labels: Labels
+    labels: Any  # an int32 array, which is lazy for Dask
     cost: float
     n_iter: int
 
 
 def iterations(
-    engine: CpuEngine, centers: Floats, max_iter: int, threshold: float
+    engine: Engine, centers: Floats, max_iter: int, threshold: float
 ) -> Iterator[tuple[int, Floats]]:
     """Yield the start as iteration 0, then each update. The engine's labels match each yield."""
     engine.assign(centers)
@@ -35,7 +35,7 @@ def iterations(
 
 
 def iterate(
-    engine: CpuEngine,
+    engine: Engine,
     start: Floats,
     max_iter: int,
     threshold: float,
@@ -49,7 +49,7 @@ def iterate(
 
 
 def lloyd(
-    engine: CpuEngine,
+    engine: Engine,
     start: Floats,
     max_iter: int,
     threshold: float,
@@ -59,19 +59,16 @@ def lloyd(
     return Run(centers, engine.labels, engine.cost(), n_iter)
 
 
-def updated_centers(engine: CpuEngine, centers: Floats) -> Floats:
+def updated_centers(engine: Engine, centers: Floats) -> Floats:
     means, weights = engine.means()
     if np.count_nonzero(weights) < len(weights):
         means, weights = engine.means(_refills(engine, weights))
-        means[weights == 0] = means[weights.argmax()]
-    if engine.samples.cosine:
-        # Rows that cancel out leave no direction to move to.
-        cancelled = ~means.any(axis=1)
-        means[cancelled] = centers[cancelled]
-    return means
+        if not weights.all():
+            means = np.where(weights[:, None] > 0, means, means[weights.argmax()])
+    return engine.samples.metric.repair(means, centers)
 
 
-def _refills(engine: CpuEngine, weights: Floats) -> list[tuple[int, int]]:
+def _refills(engine: Engine, weights: Floats) -> list[Transfer]:
     """A far row for each empty cluster, never the last row of another."""
     empty = np.flatnonzero(weights == 0).tolist()
     remaining = weights.copy()
@@ -83,4 +80,4 @@ def _refills(engine: CpuEngine, weights: Floats) -> list[tuple[int, int]]:
             rows.append(row)
             if len(rows) == len(empty):
                 break
-    return list(zip(rows, empty, strict=False))
+    return list(map(Transfer, rows, empty))

@@ -1,115 +1,30 @@
-"""The state of mini-batch k-means, and its step (Sculley, "Web-scale k-means clustering", 2010)."""
+"""Mini-batch k-means, with scikit-learn's draws."""
 
-from copy import copy
-from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import RandomState
-from numpy.typing import NDArray
 
-from kmeans_core._algorithms.seeding import unit_rows
-from kmeans_core._backend import kernels
-from kmeans_core._data.checks import Floats, Indices, Labels
+from kmeans_core._algorithms.fit import Fit
+from kmeans_core._algorithms.lloyd import Run
+from kmeans_core._algorithms.restarts import best_of, count_starts
+from kmeans_core._algorithms.seeding import initial_centers
+from kmeans_core._algorithms.stream import Stream
 from kmeans_core._data.samples import Samples
-from kmeans_core._engines.cpu.engine import farthest_rows
+from kmeans_core._engines.cpu.engine import CpuEngine
 from kmeans_core._engines.cpu.queries import nearest_with_cost
+from kmeans_core._parameters import Settings
+from kmeans_core._random import RowPicker
+from kmeans_core._typing import Floats
+from kmeans_core._warnings import warn
 
-# Reassignment is considered again after this many rows per cluster.
-ROWS_BETWEEN_REASSIGNMENTS = 10
+RANDOM_STARTS = 3
+SEEDING_BATCHES = 3
 
 
-@dataclass
-class Stream:
-    """Running means, in float64 whatever the model's dtype so that small steps still count."""
-
-    means: Floats
-    counts: Floats
-    has_won: NDArray[np.bool_]
-    batch_size: int
-    rows_since_reassignment: int = 0
-
-    @classmethod
-    def starting_at(cls, centers: Floats, batch_size: int) -> "Stream":
-        k = len(centers)
-        return cls(centers.astype(np.float64), np.zeros(k), np.zeros(k, bool), batch_size)
-
-    @classmethod
-    def resumed(cls, state: dict[str, Any], centers: Floats, cosine: bool) -> "Stream":
-        """A copy of a stream so far, which follows the centres if a user has replaced them."""
-        stream = cls(**{name: copy(value) for name, value in state.items()})
-        np.copyto(stream.means, centers, where=stream.centers(centers.dtype, cosine) != centers)
-        return stream
-
-    def finite_centers(self, dtype: np.dtype, cosine: bool) -> Floats:
-        """A batch may have a wider dtype than the model."""
-        with np.errstate(over="ignore"):
-            centers = self.centers(dtype, cosine)
-        if not (np.isfinite(centers).all() and self.counts.max() < np.inf):
-            raise ValueError(
-                f"This batch overflows the model's {dtype} centres or its counts. "
-                "Rescale X or sample_weight."
-            )
-        return centers
-
-    def centers(self, dtype: np.dtype, cosine: bool) -> Floats:
-        return (unit_rows(self.means) if cosine else self.means).astype(dtype)
-
-    def step(self, batch: Samples, centers: Floats, labels: Labels, weight_unit: float = 1) -> None:
-        """Learn from rows of positive weight, labelled by the old `centers`."""
-        if weight_unit == 1:
-            kernels.RunningMeans().fold(batch.rows, labels, self.means, self.counts)
-        else:
-            with np.errstate(over="ignore"):
-                counts = self.counts / weight_unit
-                kernels.RunningMeans().fold(batch.rows, labels, self.means, counts)
-                self.counts = counts * weight_unit
-        if np.count_nonzero(self.has_won) < len(centers):
-            self.has_won[labels] = True
-        if batch.cosine:
-            cancelled = ~self.means.any(axis=1)
-            self.means[cancelled] = centers[cancelled]
-
-    def reassignment_is_due(self) -> bool:
-        """Asked once before each step."""
-        self.rows_since_reassignment += self.batch_size
-        k = len(self.counts)
-        if self.rows_since_reassignment < ROWS_BETWEEN_REASSIGNMENTS * k and self.counts.all():
-            return False
-        self.rows_since_reassignment = 0
-        return True
-
-    def starved(self, ratio: float, n_rows: int, keep_learnt: bool) -> Indices:
-        """The centres to move: those of least count, at most one for two rows of the batch."""
-        low = self.counts < min(ratio, 1) * self.counts[self.counts.argmax()]
-        (starved,) = (low & ~self.has_won if keep_learnt else low).nonzero()
-        if len(starved) > n_rows // 2:
-            return np.sort(starved[self.counts[starved].argsort(kind="stable")[: n_rows // 2]])
-        return starved
-
-    def reassign(self, starved: Indices, batch: Samples, rng: RandomState) -> None:
-        self.means[starved] = batch.rows.dense(rng.permutation(batch.n_samples)[: len(starved)])
-        self.counts[starved] = np.delete(self.counts, starved).min()
-        self.has_won[starved] = False
-
-    def fill_unused(self, samples: Samples) -> tuple[Labels, float]:
-        """Label all rows, first moving centres without any to the farthest rows."""
-        k, previous_cost = len(self.means), np.inf
-        while True:
-            centers = self.centers(samples.dtype, samples.cosine)
-            labels, cost = nearest_with_cost(samples, centers)
-            # A sample of the rows usually shows every cluster in use.
-            for part in (slice(None, None, 1 + len(labels) // (64 * k)), slice(None)):
-                weights = None if samples.weights is None else samples.weights[part]
-                if (sizes := np.bincount(labels[part], weights, k)).all():
-                    return labels, cost
-            unused = np.flatnonzero(sizes == 0)
-            far = farthest_rows(samples, samples.check_centers(centers), labels, len(unused))
-            if not far or cost >= previous_cost:
-                return labels, cost
-            unused, previous_cost = unused[: len(far)], cost
-            self.means[unused] = samples.rows.dense([row for _, row, _, _ in far])
-            self.counts[unused], self.has_won[unused] = 1, True
+class Start(NamedTuple):
+    centers: Floats
+    cost: float  # on the validation rows
 
 
 class EarlyStopping:
@@ -122,6 +37,7 @@ class EarlyStopping:
         self.smoothed = 0.0
 
     def update(self, mean_cost: float) -> bool:
+        """Take in a step's cost per row. True means stop."""
         self._n_steps += 1
         # The first step measures the seeding, not the progress, so the second starts afresh.
         share = 1 if self._n_steps <= 2 else self._smoothing
@@ -131,3 +47,87 @@ class EarlyStopping:
         self._idle_steps = 0 if self.smoothed < self._lowest else self._idle_steps + 1
         self._lowest = min(self._lowest, self.smoothed)
         return self._idle_steps >= self._limit
+
+
+def fit_minibatch(fit: Fit) -> tuple[Run, Stream, int]:
+    """The result, whose labels are None unless they are asked for, the stream, and its steps."""
+    samples, settings = fit.samples, fit.settings
+    rows = samples.weighted_part()
+    n, batch_size = rows.n_samples, min(settings.batch_size, rows.n_samples)
+    if not settings.compute_labels:
+        samples.check_values()  # no other pass is sure to see them all
+    stream = Stream.starting_at(_best_start(rows, settings, fit.rng), batch_size)
+    n_steps, mean_cost = _run_steps(stream, rows, fit)
+    labels, cost = None, mean_cost * rows.total_weight
+    if settings.compute_labels:
+        labels, cost = stream.fill_unused(samples)
+    elif n_steps * batch_size >= n or not stream.has_won.all():
+        stream.fill_unused(samples)
+    centers = stream.centers(samples.dtype, samples.metric)
+    return Run(centers, labels, cost, -(-n_steps * batch_size // n)), stream, n_steps
+
+
+def seeding_size(n_samples: int, settings: Settings) -> int:
+    size = settings.init_size or SEEDING_BATCHES * min(settings.batch_size, n_samples)
+    if size < settings.n_clusters:
+        if settings.init_size is not None:
+            warn(
+                f"init_size={size} should be larger than n_clusters={settings.n_clusters}. "
+                "Setting it to min(3*n_clusters, n_samples)",
+                RuntimeWarning,
+            )
+        size = SEEDING_BATCHES * settings.n_clusters
+    return min(size, n_samples)
+
+
+def seed_on_sample(rows: Samples, size: int, settings: Settings, rng: RandomState) -> Floats:
+    if size < rows.n_samples:
+        rows = rows.subset(_random_rows(rows, size, rng))
+    k = settings.n_clusters
+    return initial_centers(CpuEngine(rows, k), k, settings.init, rng, centered=False)
+
+
+def _random_rows(rows: Samples, size: int, rng: RandomState) -> np.ndarray:
+    return rng.randint(0, rows.n_samples, size, np.int64)
+
+
+def _best_start(rows: Samples, settings: Settings, rng: RandomState) -> Floats:
+    size = seeding_size(rows.n_samples, settings)
+    validation = _random_rows(rows, size, rng)
+    n_starts = count_starts(settings.init, settings.n_init, if_random=RANDOM_STARTS)
+
+    def attempt() -> Start:
+        centers = seed_on_sample(rows, size, settings, rng)
+        cost = nearest_with_cost(rows.subset(validation), centers)[1] if n_starts > 1 else 0
+        return Start(centers, cost)
+
+    return best_of(n_starts, attempt).centers
+
+
+def _run_steps(stream: Stream, rows: Samples, fit: Fit) -> tuple[int, float]:
+    """The number of steps made, and the smoothed cost per row."""
+    settings, monitor, rng = fit.settings, fit.monitor, fit.rng
+    n, size = rows.n_samples, stream.batch_size
+    picker = RowPicker(n, rows.weights)
+    stopping = EarlyStopping(size, n, settings.max_no_improvement)
+    threshold = settings.tol * rows.variance if settings.tol else 0
+    centers, max_steps = stream.centers(rows.dtype, rows.metric), settings.max_iter * n // size
+    monitor.phase("steps", max_steps)
+    for step in range(1, max_steps + 1):
+        batch = rows.subset(picker.pick(rng.random_sample(size)), weighted=False)
+        is_due = stream.reassignment_is_due()
+        labels, cost = nearest_with_cost(batch, centers)
+        stream.step(batch, centers, labels)
+        if is_due and len(starved := stream.starved(settings.reassignment_ratio, size)):
+            stream.reassign(starved, batch, rng)
+        previous, centers = centers, stream.centers(rows.dtype, rows.metric)
+        is_done = stopping.update(cost / size)
+        if threshold and step > 1:
+            is_done |= np.square(np.subtract(centers, previous, dtype=float)).sum() <= threshold
+        if monitor:
+            inertia = batch.to_inertia(cost)
+            monitor.say(f"Minibatch step {step}/{max_steps}: mean batch inertia: {inertia / size}")
+            is_done |= monitor.step(step, centers, inertia)
+        if is_done:
+            break
+    return step, stopping.smoothed

@@ -1,22 +1,17 @@
 """What users see of a running fit: the callback, verbose lines and the progress bar."""
 
-from collections.abc import Callable
 from types import TracebackType
-from typing import Any, Self
+from typing import Self
 
-from kmeans_core._data.checks import Floats
-from kmeans_core._data.samples import Samples
-from kmeans_core._engines.cpu.engine import CpuEngine
-
-# (iteration, centres, inertia). A true result stops the fit.
-Callback = Callable[[int, Floats, float], Any]
+from kmeans_core._engines.protocol import AnySamples, Engine
+from kmeans_core._typing import Callback, Floats
 
 
 class Monitor:
     """A context for one fit. It is false when nobody is watching, and then costs nothing."""
 
     def __init__(
-        self, samples: Samples, callback: Callback | None, verbose: int, progress: bool
+        self, samples: AnySamples, callback: Callback | None, verbose: int, progress: bool
     ) -> None:
         self._samples = samples
         self._callback, self._verbose = callback, verbose
@@ -63,7 +58,7 @@ class Monitor:
             )
         return self.stopped
 
-    def observe(self, iteration: int, centers: Floats, engine: CpuEngine) -> bool:
+    def observe(self, iteration: int, centers: Floats, engine: Engine) -> bool:
         """The observer of a Lloyd run."""
         wanted = self._verbose or (iteration and self._callback is not None)
         inertia = engine.samples.to_inertia(engine.cost()) if wanted else 0.0

@@ -9,11 +9,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kmeans_core._backend import kernels
-from kmeans_core._data.checks import Floats, Indices, Labels, warn_of_unused_clusters
-from kmeans_core._data.samples import Samples
+from kmeans_core._data.checks import require_rows
+from kmeans_core._data.samples import Samples, read_samples
+from kmeans_core._data.table import read_table
+from kmeans_core._engines.cpu.line import Line
 from kmeans_core._engines.cpu.queries import nearest_with_cost
 from kmeans_core._parameters import check_parameters
+from kmeans_core._typing import Floats, Indices, Labels
+from kmeans_core._warnings import warn_of_unused_clusters
 
 # A problem with values merged this many at a time suggests the penalty.
 MERGED = 16
@@ -48,17 +51,16 @@ def kmeans_1d(
         The least value, the points halfway between centres, and the largest value.
     inertia : float
     """
-    check_parameters("kmeans_1d", locals())
-    column = np.asanyarray(x)[:, None] if np.ndim(x) == 1 else x
-    samples = Samples(column, sample_weight, n_threads=n_threads)
+    settings = check_parameters("kmeans_1d", locals())
+    table = read_table(x, "x", takes_vector=True)
+    samples = read_samples(table, sample_weight, n_threads=settings.n_threads)
     if samples.n_features != 1:
         raise ValueError(f"x must be a vector or one column, but has {samples.n_features} columns.")
-    samples.require_rows(n_clusters)
-    centers = optimal_centers(samples, int(n_clusters))
+    require_rows(samples.n_samples, n_clusters)
+    centers = optimal_centers(samples.for_training(), settings.n_clusters)
     labels, cost = nearest_with_cost(samples, centers)
     centers = centers.ravel()
-    if (n_used := len(np.unique(centers))) < n_clusters:
-        warn_of_unused_clusters(n_used, n_clusters)
+    warn_of_unused_clusters(len(np.unique(centers)), n_clusters)
     column = samples.matrix()
     edges = np.r_[column.min(), centers[:-1] / 2 + centers[1:] / 2, column.max()].astype(float)
     return Breaks(centers, labels, edges, samples.to_inertia(cost))
@@ -66,7 +68,7 @@ def kmeans_1d(
 
 def optimal_centers(samples: Samples, n_clusters: int) -> Floats:
     """Ascending float64 centres of one column. The last repeats if distinct values run out."""
-    samples.survey()
+    samples.check_values()
     rows = samples.weighted_part()
     column = rows.matrix()
     x = (column.toarray() if rows.sparse else column).ravel().astype(float, copy=False)
@@ -79,29 +81,52 @@ def optimal_centers(samples: Samples, n_clusters: int) -> Floats:
     if len(values) <= n_clusters:
         return np.pad(values, (0, n_clusters - len(values)), "edge")[:, None]
     cuts, _ = _optimal_cuts(values, weights, n_clusters)
-    # Means from the first value of each cluster, which an offset cannot blur.
+    return _means(values, weights, cuts)[:, None]
+
+
+def _means(values: Floats, weights: Floats, cuts: Indices) -> Floats:
+    """Taken from the first value of each cluster, so that an offset cannot blur them."""
     starts = values[cuts[:-1]]
     moments = np.add.reduceat((values - starts.repeat(np.diff(cuts))) * weights, cuts[:-1])
-    return (starts + moments / np.add.reduceat(weights, cuts[:-1]))[:, None]
+    return starts + moments / np.add.reduceat(weights, cuts[:-1])
 
 
 def _optimal_cuts(values: Floats, weights: Floats, k: int) -> tuple[Indices, float]:
-    """The k + 1 places where clusters begin and end, and the penalty that gave them."""
+    """The k + 1 places where clusters begin and end, and the penalty that gave them, if any.
+
+    Two neighbours that cost more together than a whole known solution are surely parted. Fixing
+    those cuts keeps each stretch between them narrow enough for the precision of the sums.
+    """
     size = len(values)
-    if k == 1:
-        return np.array([0, size]), np.inf
-    line = kernels.Optimal1D(values, weights)
-    few, many = np.array([0, size]), np.arange(size + 1)
+    pair_costs = np.diff(values) ** 2 * (weights[1:] / (weights[1:] + weights[:-1]) * weights[:-1])
+    widest = np.argpartition(pair_costs, size - k)[size - k :] if k > 1 else np.zeros(0, np.intp)
+    cuts, penalty, fixed = np.r_[0, np.sort(widest) + 1, size], 0.0, np.zeros(0, np.intp)
+    while len(fixed) <= k:
+        known = weights @ (values - _means(values, weights, cuts).repeat(np.diff(cuts))) ** 2
+        sure = np.r_[0, np.flatnonzero(pair_costs > 2 * known) + 1, size]
+        if len(sure) <= len(fixed):
+            break
+        fixed = sure
+        if len(fixed) <= k:
+            cuts, penalty = _search_penalty(values, weights, fixed, k)
+    return cuts, penalty
+
+
+def _search_penalty(
+    values: Floats, weights: Floats, fixed: Indices, k: int
+) -> tuple[Indices, float]:
+    size, line = len(values), Line(values, weights, fixed)
+    few, many = fixed, np.arange(size + 1)
     few_cost, many_cost = line.cost(few), 0.0
     penalty = few_cost / k**3
     if size > 4 * MERGED * k:
         firsts = np.arange(0, size, MERGED)
         middles = values[np.minimum(firsts + MERGED // 2, size - 1)]
-        penalty = _optimal_cuts(middles, np.add.reduceat(weights, firsts), k)[1]
+        penalty = _optimal_cuts(middles, np.add.reduceat(weights, firsts), k)[1] or penalty
     n_guesses = 4
     while True:
         # Guesses close in quickly on smooth data. The chord of the bracket always makes progress.
-        guessing = n_guesses > 0 and (len(few) == 2 or len(many) == size + 1)
+        guessing = n_guesses > 0 and (few is fixed or len(many) == size + 1)
         if not guessing:
             penalty = (few_cost - many_cost) / (len(many) - len(few))
         cuts = line.best_cuts(penalty)

@@ -5,13 +5,15 @@ from typing import NamedTuple
 
 from numpy.typing import ArrayLike
 
+from kmeans_core import _defaults as default
 from kmeans_core._algorithms.lloyd import iterations
-from kmeans_core._algorithms.seeding import checked_start
-from kmeans_core._backend import kernels
-from kmeans_core._data.checks import Floats, Labels, Table, as_centers
-from kmeans_core._data.samples import Samples
+from kmeans_core._algorithms.seeding import read_init
+from kmeans_core._data.checks import as_centers, require_rows
+from kmeans_core._data.samples import read_samples
 from kmeans_core._engines.cpu.engine import CpuEngine
+from kmeans_core._engines.cpu.queries import cost_of
 from kmeans_core._parameters import check_parameters
+from kmeans_core._typing import Floats, Labels, TableLike
 
 
 class Step(NamedTuple):
@@ -25,13 +27,13 @@ class Step(NamedTuple):
 
 
 def lloyd_steps(
-    X: Table,
-    centers: Table,
+    X: TableLike,
+    centers: TableLike,
     *,
     sample_weight: ArrayLike | None = None,
-    max_iter: int = 300,
-    tol: float = 1e-4,
-    metric: str = "euclidean",
+    max_iter: int = default.MAX_ITER,
+    tol: float = default.TOL,
+    metric: str = default.METRIC,
     n_threads: int | None = None,
 ) -> Iterator[Step]:
     """Yield each assignment and update that `KMeans(init=centers)` makes.
@@ -39,20 +41,19 @@ def lloyd_steps(
     A step has `kind` ("assign" or "update"), `iteration`, `centers`, `labels` and `inertia`.
     The first and the last are assignments, and the last is the fitted model.
     """
-    check_parameters("lloyd_steps", locals())
-    samples = Samples(X, sample_weight, metric, n_threads)
-    centers = as_centers(centers, "centers", samples.cosine)
-    samples.require_rows(len(centers))
-    start = checked_start(samples, len(centers), centers)
-    return _steps(CpuEngine(samples, len(start)), start, int(max_iter), tol * samples.variance())
+    settings = check_parameters("lloyd_steps", locals())
+    samples = read_samples(X, sample_weight, metric, settings.n_threads).for_training()
+    centers = as_centers(centers, "centers", samples.metric, samples.header)
+    require_rows(samples.n_samples, len(centers))
+    start = read_init(samples, len(centers), centers, "centers")
+    return _steps(CpuEngine(samples, len(start)), start, settings.max_iter, tol * samples.variance)
 
 
 def _steps(engine: CpuEngine, start: Floats, max_iter: int, threshold: float) -> Iterator[Step]:
     samples, labels = engine.samples, None
     for iteration, centers in iterations(engine, start, max_iter, threshold):
         if labels is not None:
-            table = kernels.Centers(centers, samples.rows)
-            cost = kernels.Residuals(samples.rows, False).measure(table, labels).total()
+            cost = cost_of(samples, centers, labels)
             yield Step("update", iteration, centers.copy(), labels, samples.to_inertia(cost))
         labels = engine.labels.copy()
         yield Step(

@@ -7,16 +7,19 @@ from typing import Any
 import numpy as np
 from numpy.random import RandomState
 
+from kmeans_core import _defaults as default
 from kmeans_core._algorithms.refine.breathing import Solution
 from kmeans_core._analysis.gaps import has_gaps
 from kmeans_core._analysis.k_range import fit_k_range
-from kmeans_core._analysis.silhouette import sample_covering, silhouettes
+from kmeans_core._analysis.silhouette import sample_covering
 from kmeans_core._analysis.tables import Columns
-from kmeans_core._data.checks import Floats, Labels, Table
-from kmeans_core._data.samples import Samples
+from kmeans_core._data.samples import Samples, read_samples
+from kmeans_core._data.table import read_table
+from kmeans_core._engines.cpu.silhouettes import silhouettes
 from kmeans_core._kmeans import KMeans
 from kmeans_core._parameters import check_parameters
-from kmeans_core._random import BorrowedState, Seed
+from kmeans_core._random import BorrowedState, sample_rows
+from kmeans_core._typing import Floats, Labels, Seed, TableLike
 
 # An elbow decides if inertia falls this many times as steeply before it as anywhere after it.
 SHARP_BEND = 1.5
@@ -69,11 +72,11 @@ class Choice:
 
 
 def choose_k(
-    X: Table,
+    X: TableLike,
     ks: Iterable[int] = range(2, 21),
     *,
     random_state: Seed = None,
-    metric: str = "euclidean",
+    metric: str = default.METRIC,
     n_threads: int | None = None,
 ) -> Choice:
     """Fit every k in `ks`, and say which suits X, or that it has no clusters.
@@ -82,11 +85,15 @@ def choose_k(
     choices is taken. The answer stands only if there are gaps between the clusters.
     Large samples is sampled, which the result reports.
     """
-    check_parameters("choose_k", locals())
-    everything = Samples(X, None, metric, n_threads).weighted_part()
+    settings = check_parameters("choose_k", locals())
+    given = read_table(X)
+    everything = (
+        read_samples(given, None, metric, settings.n_threads).for_training().weighted_part()
+    )
+    everything.check_values()
     asked = _checked_range(ks)
-    with BorrowedState(random_state) as rng:
-        samples = everything.sample(max(FIT_ROWS, FIT_ROWS_PER_CLUSTER * asked[-1]), rng)
+    with BorrowedState(settings.random_state) as rng:
+        samples = sample_rows(everything, max(FIT_ROWS, FIT_ROWS_PER_CLUSTER * asked[-1]), rng)
         helpers = {asked[0] - 1, *range(asked[-1] + 1, asked[-1] + 1 + OVERSHOOT)}
         rungs = sorted(k for k in {*asked, *helpers} if 1 < k < samples.n_samples)
         found = fit_k_range(samples, rungs, rng) if rungs else {}
@@ -114,7 +121,7 @@ def choose_k(
     if k == asked[-1] or 2 < k == asked[0]:
         notes.append("This k is at the edge of the range, so a wider range may hold a better one.")
     model = KMeans(k, init=found[k].centers, metric=metric, n_threads=n_threads, tol=0)
-    model.set_params(max_iter=300 if samples is everything else 20).fit(X)
+    model.set_params(max_iter=default.MAX_ITER if samples is everything else 20).fit(given)
     return Choice(k, model, table, *pointed, reason, tuple(notes))
 
 
@@ -133,9 +140,7 @@ def _measures(
     """The table, and the number of rows in its silhouettes."""
     n, k = samples.n_samples, np.array(ks)
     costs = np.array([found[k].cost for k in ks])
-    size = min(
-        n, max(int((SILHOUETTE_BUDGET / samples.rows.row_cost) ** 0.5), FEWEST_SILHOUETTE_ROWS)
-    )
+    size = min(n, max(int((SILHOUETTE_BUDGET / samples.row_cost) ** 0.5), FEWEST_SILHOUETTE_ROWS))
     order = rng.permutation(n)
 
     def mean_silhouette(labels: Labels) -> float:

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from datetime import UTC, datetime
 from numbers import Number
 from typing import Any
 
@@ -11,20 +10,27 @@ from numpy.typing import ArrayLike
 from sklearn.pipeline import Pipeline
 
 from kmeans_core._analysis.tables import Columns
-from kmeans_core._backend import kernels
-from kmeans_core._balanced import BalancedKMeans
-from kmeans_core._data.checks import Floats, Indices, Labels, Table, in_memory
+from kmeans_core._data import frames
+from kmeans_core._data.arrays import is_readable
+from kmeans_core._data.samples import read_samples
+from kmeans_core._data.sparse import is_sparse
+from kmeans_core._data.table import in_memory, labels_within, read_table
+from kmeans_core._engines.cpu.queries import distances_to_own, squared_distances_to
+from kmeans_core._engines.cpu.sums import cluster_means
 from kmeans_core._estimator import CenterEstimator
-from kmeans_core._functions import update
 from kmeans_core._parameters import check_parameters
+from kmeans_core._typing import Floats, Indices, Labels, TableLike
 
 DISTANCES_AT_ONCE = 1 << 21
 MISSING = {"None", "nan", "<NA>", "NaT"}
 
 
-def final_step(model: Any, X: Table) -> tuple[CenterEstimator, Table]:
-    """The clusterer at the end of a model or Pipeline, and X as that clusterer sees it."""
-    X = in_memory(X)
+def final_step(model: Any, X: TableLike) -> tuple[CenterEstimator, TableLike]:
+    """The clusterer at the end of a model or Pipeline, and X as that clusterer sees it.
+
+    A frame may have more columns than the model was fitted on.
+    """
+    X = _fitted_columns(model, in_memory(X))
     while isinstance(model, Pipeline):
         X, model = model[:-1].transform(X) if len(model) > 1 else X, model[-1]
     if not isinstance(model, CenterEstimator):
@@ -35,23 +41,22 @@ def final_step(model: Any, X: Table) -> tuple[CenterEstimator, Table]:
     return model, X
 
 
-def labels_of(model: CenterEstimator, X: Table, sample_weight: ArrayLike | None = None) -> Labels:
-    """Predictions, except that a balanced model's own training rows keep their limited labels."""
-    if isinstance(model, BalancedKMeans):
-        samples, centers = model._new_data(X, sample_weight)
-        if samples.n_samples == len(model.labels_) and model.labels_.max() < len(centers):
-            residuals = kernels.Residuals(samples.rows, False)
-            cost = residuals.measure(samples.check_centers(centers), model.labels_).total()
-            if samples.to_inertia(cost) == model.inertia_:
-                return model.labels_
-    return model.predict(X)
+def _fitted_columns(model: Any, X: TableLike) -> TableLike:
+    names = getattr(model, "feature_names_in_", None)
+    if names is None or not frames.is_frame(X):
+        return X
+    labels = set(frames.eager_frame(X, "X")[0])
+    # A column of vectors has a name for each place.
+    wanted = dict.fromkeys(name if name in labels else name.rpartition("[")[0] for name in names)
+    return frames.select(X, list(wanted)) if wanted.keys() < labels else X
 
 
-def describe(model: Any, X: Table, sample_weight: ArrayLike | None = None) -> Columns:
+def describe(model: Any, X: TableLike, sample_weight: ArrayLike | None = None) -> Columns:
     """A table with a row for each cluster of a fitted model, or of a Pipeline that ends in one.
 
     A frame may have more columns than the model was fitted on. Rows go to their predicted
-    clusters; `BalancedKMeans` keeps its `labels_` if X and the weights are those of its fit.
+    clusters; `BalancedKMeans` keeps its limits if X and the weights are those of its fit, in
+    any order.
 
     Returns
     -------
@@ -62,23 +67,17 @@ def describe(model: Any, X: Table, sample_weight: ArrayLike | None = None) -> Co
         out missing values, or for text the most common value.
     """
     X = in_memory(X)
-    names = getattr(model, "feature_names_in_", None)
-    has_more = names is not None and set(names) < set(getattr(X, "columns", ()))
-    clusterer, seen = final_step(model, X[np.asarray(names).tolist()] if has_more else X)
-    labels = labels_of(clusterer, seen, sample_weight)
-    samples, centers = clusterer._new_data(seen, sample_weight)
+    clusterer, seen = final_step(model, X)
+    samples, centers = clusterer._new_samples(seen, sample_weight)
+    labels = clusterer._members(samples, centers)
     k, weights = len(centers), np.ones(len(labels)) if samples.weights is None else samples.weights
-    distances = (
-        kernels.Residuals(samples.rows, True)
-        .measure(samples.check_centers(centers), labels)
-        .distances
-    )
+    distances = distances_to_own(samples, centers, labels)
     totals, mean_distance = np.bincount(labels, weights, k), _means(distances, labels, weights, k)
     table = Columns(
         cluster=np.arange(k),
         size=np.bincount(labels, minlength=k),
         share=totals / totals.sum(),
-        spread=mean_distance / 2 if samples.cosine else np.sqrt(mean_distance),
+        spread=samples.metric.spread(mean_distance),
     )
     for name, values in _typical_values(X, labels, weights, k):
         while name in table:
@@ -88,15 +87,15 @@ def describe(model: Any, X: Table, sample_weight: ArrayLike | None = None) -> Co
 
 
 def _typical_values(
-    X: Table, labels: Labels, weights: Floats, k: int
+    X: TableLike, labels: Labels, weights: Floats, k: int
 ) -> Iterator[tuple[str, np.ndarray]]:
-    if hasattr(X, "tocsr"):
-        means, totals = update(X, labels, k, weights)
-        means[totals == 0] = np.nan
+    if is_sparse(X):
+        means, totals = cluster_means(read_samples(X, weights), labels, k)
+        means = np.where(totals[:, None] > 0, means, np.nan)
         yield from ((f"x{j}", column) for j, column in enumerate(means.T))
         return
     for name, column in _named_columns(X):
-        if column.dtype.kind in "fiub":
+        if is_readable(column.dtype):
             yield name, _means(column.astype(float), labels, weights, k)
         elif column.dtype.kind in "mM":
             ticks = np.where(np.isnat(column), np.nan, column.view(np.int64))
@@ -105,34 +104,41 @@ def _typical_values(
             yield name, _commonest(column, labels, weights, k)
 
 
-def _named_columns(X: Table) -> Iterator[tuple[str, np.ndarray]]:
-    if hasattr(X, "columns"):
-        cells: Any = getattr(X, "iloc", X)
-        for j, name in enumerate(X.columns):
-            column = cells[:, j]
-            is_category = str(column.dtype).lower().startswith(("categor", "enum"))
-            yield str(name), np.array(column.to_list(), object) if is_category else _typed(column)
+def _named_columns(X: TableLike) -> Iterator[tuple[str, np.ndarray]]:
+    if frames.is_frame(X):
+        labels, frame = frames.eager_frame(X, "X")
+        for label, series in zip(labels, frame.iter_columns(), strict=True):
+            column = frames.any_column(series)
+            if column.ndim == 1:
+                yield str(label), column if frames.is_category(series) else _typed(column)
+            else:
+                names = labels_within(label, column)
+                yield from zip(
+                    names if len(labels) > 1 else _numbered(column), column.T, strict=True
+                )
         return
-    array = np.array(X, dtype=object) if isinstance(X, (list, tuple)) else np.asarray(X)
-    if array.ndim == 2:  # a list of documents has no columns
-        yield from ((f"x{j}", _typed(column)) for j, column in enumerate(array.T))
+    if isinstance(X, list | tuple):
+        matrix = np.array(X, dtype=object)
+    else:
+        is_raw = isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind != "V"
+        is_text = isinstance(X, np.ndarray) and X.ndim == 1 and np.ndim(X[0]) == 0
+        matrix = np.asarray(X) if is_raw or is_text else read_table(X).dense()
+    if matrix.ndim == 2:  # a list of documents has no columns
+        yield from zip(_numbered(matrix), map(_typed, matrix.T), strict=True)
 
 
-def _typed(values: Any) -> np.ndarray:
+def _numbered(matrix: np.ndarray) -> list[str]:
+    return [f"x{j}" for j in range(matrix.shape[1])]
+
+
+def _typed(column: np.ndarray) -> np.ndarray:
     """A column as numbers or as dates, if all the objects in it are such."""
-    column = np.asarray(values)
     if column.dtype != object:
         return column
-    present = [value if _is_present(value) else None for value in column]
+    present = np.fromiter((value if _is_present(value) else None for value in column), object)
     if all(isinstance(value, Number | np.bool_ | None) for value in present):
-        return np.array(present, float)
-    if all(isinstance(value, datetime | None) for value in present):
-        return np.array([_in_utc(value) for value in present], "datetime64[us]")
-    return column
-
-
-def _in_utc(time: Any) -> Any:
-    return time.astimezone(UTC).replace(tzinfo=None) if time and time.tzinfo else time
+        return present.astype(float)
+    return frames.as_times(present, np.equal(present, np.array(None)))
 
 
 def _is_present(value: Any) -> bool:
@@ -154,7 +160,7 @@ def _commonest(values: np.ndarray, labels: Labels, weights: Floats, k: int) -> n
     return np.array([max(count, key=count.__getitem__, default="") for count in counts])
 
 
-def representatives(model: Any, X: Table, n: int = 5) -> Indices:
+def representatives(model: Any, X: TableLike, n: int = 5) -> Indices:
     """The positions in X of the `n` rows nearest each centre, nearest first.
 
     `model` is a fitted model or a Pipeline that ends in one. The result has a row for each
@@ -163,13 +169,13 @@ def representatives(model: Any, X: Table, n: int = 5) -> Indices:
     """
     check_parameters("representatives", {"n": n})
     clusterer, seen = final_step(model, X)
-    samples, centers = clusterer._new_data(seen)
-    table, k, n = samples.check_centers(centers), len(centers), min(int(n), samples.n_samples)
+    samples, centers = clusterer._new_samples(seen)
+    k, n = len(centers), min(int(n), samples.n_samples)
     rows, distances = np.zeros((k, n), np.intp), np.full((k, n), np.inf)
     step = max(1, DISTANCES_AT_ONCE // k)
     for first in range(0, samples.n_samples, step):
         part = samples.subset(np.arange(first, min(first + step, samples.n_samples)))
-        block = kernels.Pairwise(part.rows, table, False, False).matrix()
+        block = squared_distances_to(part, centers)
         for c in range(k):
             nearer = np.flatnonzero(block[:, c] < distances[c, -1])
             found = np.r_[distances[c], block[nearer, c]]

@@ -15,10 +15,10 @@ from scipy.special import ndtri
 
 from kmeans_core._algorithms.lloyd import iterate
 from kmeans_core._algorithms.seeding import initial_centers
-from kmeans_core._data.checks import Floats
-from kmeans_core._data.samples import Samples
+from kmeans_core._data.samples import Samples, read_samples
 from kmeans_core._engines.cpu.engine import CpuEngine
-from kmeans_core._engines.cpu.queries import distances_to
+from kmeans_core._engines.cpu.queries import squared_distances_to
+from kmeans_core._typing import Floats
 
 # On the uniform cloud, which is the hardest case. Taking the emptier slice makes them rarer.
 FALSE_ALARMS = 4e-3
@@ -42,8 +42,9 @@ def _evidence(samples: Samples, n_clusters: int, rng: RandomState) -> tuple[floa
     halves, counts = [samples.subset(np.sort(rows)) for rows in parts], []
     for fitting, judging in (halves, halves[::-1]):
         k = min(n_clusters, fitting.n_samples)
-        start = initial_centers(fitting, k, "k-means++", rng)
-        counts += _slice_counts(judging, iterate(CpuEngine(fitting, k), start, ITERATIONS, 0)[0])
+        engine = CpuEngine(fitting, k)
+        start = initial_centers(engine, k, "k-means++", rng)
+        counts += _slice_counts(judging, iterate(engine, start, ITERATIONS, threshold=0)[0])
     cores, middles = np.array(counts or [(0, 0)], float).T
     deficits, variances = cores - middles, np.maximum(cores + middles, 1)
     return (
@@ -55,13 +56,8 @@ def _evidence(samples: Samples, n_clusters: int, rng: RandomState) -> tuple[floa
 def _slice_counts(samples: Samples, centers: Floats) -> list[tuple[int, int]]:
     """For neighbouring centres, the rows in the emptier end slice and in the middle one."""
     centers = centers.astype(float)
-    squares, between = (
-        2 * found if samples.cosine else found**2
-        for found in (
-            distances_to(rows, centers)
-            for rows in (samples, Samples(centers, None, samples.metric))
-        )
-    )
+    squares = squared_distances_to(samples, centers)
+    between = squared_distances_to(read_samples(centers, None, samples.metric.name), centers)
     labels, tubes, spans = squares.argmin(axis=1), [], []
     # SciPy reads a very small length as no edge.
     for a, b in zip(*minimum_spanning_tree(between / (between.max() or 1)).nonzero(), strict=True):

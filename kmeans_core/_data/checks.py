@@ -1,120 +1,35 @@
-"""Users' arrays turned into ones that the kernels can read, or refused with the cause."""
+"""Weights, centres and labels from users, and the limits on size and spread."""
 
 import math
-import re
-import warnings
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from kmeans_core._backend import kernels
+from kmeans_core._data.arrays import FLOAT32, FLOAT64, as_array, packed, plain
+from kmeans_core._data.header import NO_HEADER, Header, check_same_columns
+from kmeans_core._data.table import read_table
+from kmeans_core._metrics import Metric
+from kmeans_core._typing import Floats, Labels, TableLike
 
-# A dense array, a SciPy sparse matrix, a frame, or anything else that holds a table of numbers.
-Table = Any
-Floats = NDArray[np.floating]
-Labels = NDArray[np.int32]
-Indices = NDArray[np.intp]
-
-READABLE_DTYPES = tuple(np.dtype(code) for code in ("f8", "f4", "f2", "u1"))
-MAX_FEATURES, MAX_NUMBERED_ROWS = 2**31 - 1, 2**31 - 2**10
-# The names that NumPy, pandas and polars give their dtypes.
-NUMBERS = re.compile("u?int|float|double|bool|decimal|sparse", re.IGNORECASE)
-PLAIN_NUMBERS = re.compile(r"(u?int|float)\d+", re.IGNORECASE)
-TIMES = re.compile("date|time|duration", re.IGNORECASE)
-NOT_A_TIME = -(2.0**63)
+MAX_NUMBERED_ROWS = 2**31 - 2**10
 MIN_SPREAD = 1 / kernels.MAX_MAGNITUDE
 
 
-def as_matrix(X: Table, name: str = "X") -> Table:
-    """A 2-D array or a canonical CSR matrix of a readable dtype, copied only if need be."""
-    if type(X) is not np.ndarray:
-        _refuse_masked(X, name)
-    if not (_is_numeric_matrix(X) or _is_numeric_csr(X)):
-        X = _converted(X, name)
-    if X.shape[1] > MAX_FEATURES:
-        raise ValueError(f"{name} has {X.shape[1]} columns; the limit is {MAX_FEATURES}.")
-    return _readable(np.asarray(X)) if isinstance(X, np.ndarray) else _canonical(X)
-
-
-def _is_numeric_matrix(X: Table) -> bool:
-    return isinstance(X, np.ndarray) and X.ndim == 2 and X.size > 0 and X.dtype.kind in "fiub"
-
-
-def _is_numeric_csr(X: Table) -> bool:
-    is_csr = type(X).__name__ in ("csr_array", "csr_matrix")
-    return is_csr and len(X.shape) == 2 and min(X.shape) > 0 and X.dtype.kind in "fiub"
-
-
-def _converted(X: Table, name: str) -> Table:
-    from sklearn.utils import check_array
-
-    X = in_memory(X)
-    dtypes = getattr(X, "dtypes", ()) if hasattr(X, "columns") else [getattr(X, "dtype", "")]
-    dtype_names = [str(dtype) for dtype in set(dtypes)]
-    if hasattr(X, "columns") and all(map(PLAIN_NUMBERS.fullmatch, dtype_names)):
-        values = np.asarray(X)  # a tenth of the time that the checks below take
-        if _is_numeric_matrix(values):
-            return values
-    options = {"accept_sparse": "csr", "ensure_all_finite": False, "input_name": name}
-    try:
-        values = check_array(X, dtype=[*READABLE_DTYPES, np.dtype(bool)], **options)
-    except (TypeError, ValueError) as error:
-        for column, dtype in zip(getattr(X, "columns", ()), dtypes, strict=False):
-            if not NUMBERS.match(str(dtype)):
-                raise ValueError(
-                    f"Column {column!r} of {name} has dtype {dtype}. Turn it into numbers or "
-                    f"drop it. ({error})"
-                ) from error
-        raise
-    if any(map(TIMES.match, dtype_names)) and (values == NOT_A_TIME).any():
-        raise ValueError(f"Input {name} contains NaT. Fill in or drop the missing values.")
-    return values
-
-
-def in_memory(X: Table) -> Table:
-    return X.compute() if is_dask(X) else X
-
-
-def is_dask(X: Table) -> bool:
-    return type(X) is not np.ndarray and type(X).__module__.startswith(("dask.", "dask_expr"))
-
-
-def _refuse_masked(values: Any, name: str) -> None:
-    if hasattr(values, "_mask") and np.ma.is_masked(values):
-        raise ValueError(f"{name} has masked cells. Fill them in or drop their rows.")
-
-
-def packed(values: np.ndarray, dtype: type | None = None) -> np.ndarray:
-    return np.require(values, dtype, ["C", "A"])
-
-
-def _readable(values: np.ndarray) -> np.ndarray:
-    if values.dtype not in READABLE_DTYPES:
-        return values.view(np.uint8) if values.dtype == bool else values.astype(np.float64)
-    return values if values.flags.aligned else values.copy()
-
-
-def _canonical(X: Table) -> Table:
-    from scipy.sparse import csr_array
-
-    # A new object over the same buffers, because SciPy's checks rewrite their subject.
-    X = csr_array((_readable(X.data), X.indices, X.indptr), shape=X.shape)
-    X.check_format(full_check=True)
-    if not X.has_canonical_format:
-        X = X.astype(np.float32 if X.dtype == np.float32 else np.float64)
-        X.sum_duplicates()
-    return X
+def as_vector(values: Any, name: str) -> np.ndarray:
+    """Weights or labels, from any array, series or tensor."""
+    is_arrow = type(values).__module__.startswith("pyarrow")
+    return plain(as_array(np.asarray(values) if is_arrow else values, name))
 
 
 def as_weights(sample_weight: ArrayLike, n_samples: int) -> Floats:
     """Packed float64 weights, whose values `weight_unit_for` checks."""
-    _refuse_masked(sample_weight, "sample_weight")
-    weights = np.asarray(sample_weight)
+    weights = as_vector(sample_weight, "sample_weight")
     if weights.ndim == 0:
         weights = np.full(n_samples, weights)
     check_weights_form(weights, n_samples)
-    return packed(weights, np.float64)
+    return packed(weights, FLOAT64)
 
 
 def check_weights_form(weights: Any, n_samples: int) -> None:
@@ -135,19 +50,30 @@ def weight_unit_for(least: float, most: float) -> float:
     return 1.0 if 2**-20 < most < 2**20 else math.ldexp(1, math.frexp(most)[1] - 1)
 
 
-def as_centers(centers: Table, name: str, cosine: bool) -> Floats:
-    """A packed float32 or float64 matrix. The kernels check its values as they read it."""
-    centers = as_matrix(np.asarray(centers) if isinstance(centers, list) else centers, name)
-    if not isinstance(centers, np.ndarray):
-        centers = centers.toarray()
-    centers = np.ascontiguousarray(centers, result_dtype(centers))
-    if cosine and not centers.any(axis=1).all():
+def as_centers(centers: TableLike, name: str, metric: Metric, header: Header = NO_HEADER) -> Floats:
+    """A packed float32 or float64 matrix, in the columns and units of the table with `header`.
+
+    The kernels check the values of a plain array as they read it.
+    """
+    is_plain = type(centers) is np.ndarray and centers.dtype in (FLOAT64, FLOAT32)
+    if not (is_plain and centers.ndim == 2 and centers.size and centers.flags.carray):
+        table = read_table(centers, name)
+        check_same_columns(table.header, name, header)
+        centers = table.in_time_units(header.time_units).dense()
+        if not np.isfinite(centers).all():
+            raise table.unusable_value_error()
+    if metric.undefined(centers) is not None:
         raise ValueError(f"{name} has an all-zero row, which has no direction under cosine.")
     return centers
 
 
+def check_magnitudes(centers: Floats, name: str) -> None:
+    if not max(-float(centers.min()), float(centers.max())) < kernels.MAX_MAGNITUDE:
+        raise read_table(centers, name).unusable_value_error()
+
+
 def as_labels(labels: ArrayLike, n_samples: int, n_clusters: int) -> Labels:
-    labels = np.asarray(labels)
+    labels = as_vector(labels, "labels")
     if labels.shape != (n_samples,) or labels.dtype.kind not in "iub":
         raise ValueError(
             f"labels must be {n_samples} integers, one for each row. "
@@ -158,13 +84,9 @@ def as_labels(labels: ArrayLike, n_samples: int, n_clusters: int) -> Labels:
     return packed(labels, np.int32)
 
 
-def totals_by_label(labels: Labels, values: Floats | None, n_clusters: int) -> Floats:
-    """Each cluster's sum of the values, or its number of rows."""
-    return np.bincount(labels, values, n_clusters).astype(float, copy=False)
-
-
-def result_dtype(values: Table) -> np.dtype:
-    return READABLE_DTYPES[1] if values.dtype == READABLE_DTYPES[1] else READABLE_DTYPES[0]
+def require_rows(n_samples: int, n_clusters: int) -> None:
+    if n_samples < n_clusters:
+        raise ValueError(f"n_samples={n_samples} should be >= n_clusters={n_clusters}.")
 
 
 def refuse_many_rows(n_rows: int, owner: str) -> None:
@@ -175,6 +97,11 @@ def refuse_many_rows(n_rows: int, owner: str) -> None:
         )
 
 
+def is_too_small(stats: Any) -> bool:
+    """Whether the rows with these statistics differ, but by too little to be squared."""
+    return stats.variance < MIN_SPREAD**2 and stats.value_range.finest_value < MIN_SPREAD
+
+
 def too_small(name: str) -> ValueError:
     return ValueError(
         f"The values of {name} differ by less than {MIN_SPREAD:g}, so their squared distances "
@@ -182,12 +109,9 @@ def too_small(name: str) -> ValueError:
     )
 
 
-def warn_of_unused_clusters(n_used: int, n_clusters: int, stacklevel: int = 3) -> None:
-    from sklearn.exceptions import ConvergenceWarning
-
-    warnings.warn(
-        f"Number of distinct clusters ({n_used}) found smaller than n_clusters ({n_clusters}). "
-        "Possibly due to duplicate points in X.",
-        ConvergenceWarning,
-        stacklevel=stacklevel,
-    )
+def refuse_degenerate(stats: Any, metric: Metric) -> None:
+    """Raise if the rows with these statistics cannot be clustered."""
+    if stats.n_weighted == 0:
+        raise ValueError("Every weighted row of X is all zeros, which has no direction.")
+    if not metric.unit_rows and is_too_small(stats):
+        raise too_small("X")

@@ -1,238 +1,276 @@
-"""Validated rows with their weights, metric and threads: what every algorithm is handed."""
+"""Rows with their weights, metric and statistics: what every algorithm is handed."""
 
 import math
-from copy import copy
 from typing import Any
 
 import numpy as np
-from numpy.random import RandomState
-from numpy.typing import ArrayLike, DTypeLike
+from numpy.typing import ArrayLike
 
+from kmeans_core import _defaults as default
 from kmeans_core._backend import kernels, thread_count
+from kmeans_core._data.arrays import SideBySide, packed, plain, result_dtype
 from kmeans_core._data.checks import (
     MIN_SPREAD,
-    Floats,
-    Indices,
-    Table,
-    as_centers,
-    as_matrix,
     as_weights,
-    packed,
-    result_dtype,
+    is_too_small,
+    refuse_degenerate,
     too_small,
     weight_unit_for,
 )
-from kmeans_core._data.pages import Pages, is_paged
-from kmeans_core._memory import PLENTY, default_memory
-from kmeans_core._random import sorted_sample
+from kmeans_core._data.pages import Pages, Source
+from kmeans_core._data.sparse import in_columns, is_sparse, used_columns
+from kmeans_core._data.table import Table, read_table
+from kmeans_core._memory import SMALL_COPY_BYTES, split_for_pages, working_memory
+from kmeans_core._metrics import METRICS, Metric
+from kmeans_core._typing import Floats, Indices, TableLike, ValueRange
 
-# Pages of a file get this fraction of the working memory.
-PAGES_DIVISOR = 3
-COPY_BYTES = 16 << 20
-FEW_COLUMNS = 4096
+# Two rows this far apart show that the spread is within the limit, for any size of table.
+VISIBLE_SPREAD = 1e-100
+
+
+def read_samples(
+    X: TableLike,
+    sample_weight: ArrayLike | None = None,
+    metric: str = default.METRIC,
+    n_threads: int | None = None,
+    max_memory: float | None = None,
+) -> "Samples":
+    table, weights, unit = read_table(X), None, 1.0
+    if sample_weight is not None:
+        weights = as_weights(sample_weight, table.values.shape[0])
+        unit = weight_unit_for(weights.min(), weights.max())
+        weights = weights if unit == 1 else weights / unit
+    return Samples(table, weights, METRICS[metric], n_threads, max_memory, weight_unit=unit)
+
+
+def inertia_from(cost: float, weight_unit: float, metric: Metric) -> float:
+    inertia = cost * weight_unit * metric.user_scale
+    if inertia == math.inf:
+        raise ValueError("The inertia overflows float64. Rescale X or sample_weight.")
+    return inertia
 
 
 class Samples:
-    """A view of the caller's matrix, or of the rows `index` of it.
+    """A table, or the rows `index` of it. It never changes: methods give new samples.
 
-    `weights` and all costs are in units that keep them in range; `to_inertia` converts back.
-    `memory` is what an engine may use, in bytes.
+    `weights` are in units of `weight_unit`, which keeps them in range. A *cost* is a sum of
+    deciding distances with those weights; `to_inertia` gives what users see.
     """
 
-    columns: Indices | None = None  # of the caller's, if only some are kept
-    weight_unit = 1.0
+    columns: Indices | None = None  # of the table's, if only some are kept
     idle_cost = 0.0  # of the rows that lost their weight for having no direction
 
     def __init__(
         self,
-        X: Table,
-        sample_weight: ArrayLike | None = None,
-        metric: str = "euclidean",
+        table: Table,
+        weights: Floats | None,
+        metric: Metric,
         n_threads: int | None = None,
         max_memory: float | None = None,
+        weight_unit: float = 1.0,
     ) -> None:
-        paged = type(X) is not np.ndarray and is_paged(X)
-        # Indexing a memmap gives one that has no file.
-        self.in_file = paged or (isinstance(X, np.memmap) and X.filename is not None)
-        X = X if paged else as_matrix(X)
-        self.n_features = self.n_given_features = int(X.shape[1])
-        self.metric, self.cosine = metric, metric == "cosine"
-        self.sparse = not (paged or isinstance(X, np.ndarray))
-        self.n_threads = thread_count(n_threads)
-        self.memory = min(int(max_memory or default_memory(X.shape[0] * self.n_features)), PLENTY)
-        if paged:
-            X = Pages(X, self.memory // PAGES_DIVISOR, self.n_threads)
-            self.memory -= self.memory // PAGES_DIVISOR
-        elif self.sparse:
-            self._csr = _buffers(X)
-        self.X, self.dtype = X, result_dtype(X)
-        self._select(None, None if sample_weight is None else self._scaled(sample_weight))
-
-    def _scaled(self, sample_weight: ArrayLike) -> Floats:
-        weights = as_weights(sample_weight, self.X.shape[0])
-        self.weight_unit = weight_unit_for(weights.min(), weights.max())
-        return weights if self.weight_unit == 1 else weights / self.weight_unit
-
-    def _select(self, index: Indices | None, weights: Floats | None) -> None:
-        self.index, self.weights = index, weights
-        self._survey: kernels.DataStats | None = None
-        options: Any = weights, index, self.cosine, self.n_threads
-        self.rows: kernels.Rows
+        self.table, self.header, self.metric = table, table.header, metric
+        self.n_threads, self.weight_unit = n_threads, weight_unit
+        values = table.values
+        n_stored, self.n_given_features = values.shape
+        self.dtype, self.in_file = result_dtype(values), table.in_file
+        self.memory = working_memory(max_memory, n_stored * self.n_given_features)  # in bytes
+        if isinstance(values, Source):
+            for_pages, self.memory = split_for_pages(self.memory)
+            values = Pages(values, for_pages, thread_count(n_threads))
+        self.sparse = type(values) is not np.ndarray and is_sparse(values)
         if self.sparse:
-            self.rows = kernels.SparseRows(*self._csr, *options)
-        elif isinstance(self.X, Pages):
-            self.rows = kernels.PagedRows(self.X, *options)
+            self._starts = packed(values.indptr, np.int64)
+        self._open(values, None, weights)
+
+    def _open(self, values: Any, index: Indices | None, weights: Floats | None) -> None:
+        self._values, self._index, self.weights = values, index, weights
+        self._stats: kernels.DataStats | None = None
+        self._value_range: ValueRange | None = None
+        options: Any = weights, index, self.metric.unit_rows, thread_count(self.n_threads)
+        self.rows: kernels.Rows
+        if isinstance(values, np.ndarray):
+            if kernels.has_packed_rows(values):
+                self.rows = kernels.DenseRows(values, *options)
+            else:
+                self.rows = kernels.ColumnRows([values], *options)
+        elif isinstance(values, SideBySide):
+            self.rows = kernels.ColumnRows(values.matrices, *options)
+        elif isinstance(values, Pages):
+            self.rows = kernels.PagedRows(values, *options)
         else:
-            self.rows = kernels.DenseRows(self.X, *options)
-        self.n_samples: int = self.rows.n_samples
+            parts = values.data, values.indices, self._starts, values.shape[1]
+            self.rows = kernels.SparseRows(*parts, *options)
+        self.rows.explain = self.table.unusable_value_error
+        self.n_samples, self.n_features = self.rows.n_samples, self.rows.n_features
 
-    def subset(self, rows: Indices, weighted: bool = True) -> "Samples":
-        """Some of these rows, with their weights or with weight 1."""
-        part = object.__new__(type(self))
-        part.__dict__.update(self.__dict__, idle_cost=0.0)
-        index = rows if self.index is None else self.index[rows]
-        weights = self.weights[rows] if weighted and self.weights is not None else None
-        if self._copies_out(len(rows)):
-            part.X = self.X[index]
-            part._select(None, weights)
-        else:
-            part._select(index, weights)
-        return part
+    def _variant(
+        self, values: Any, index: Indices | None, weights: Floats | None, **changes: Any
+    ) -> "Samples":
+        variant = object.__new__(Samples)
+        variant.__dict__.update(self.__dict__, **changes)
+        variant._open(values, index, weights)
+        variant.rows.trusted = self.rows.trusted
+        return variant
 
-    def _copies_out(self, n_rows: int) -> bool:
-        """Whether these rows are few, and so slow to pick out that it should be done only once."""
-        X = self.X
-        if isinstance(X, Pages):
-            return X.can_copy(n_rows)
-        strided = not self.sparse and X.strides[1] != X.itemsize
-        return strided and n_rows * self.n_features * X.itemsize <= COPY_BYTES
+    @property
+    def stats(self) -> "kernels.DataStats":
+        """Facts about the rows that have weight. Finding them checks every value."""
+        if self._stats is None:
+            self._stats = kernels.DataStats(self.rows)
+        return self._stats
 
-    def drop_unused_columns(self, init: Any = "") -> "Samples":
-        """The same rows without the sparse columns that neither they nor `init` use, if many.
+    def check_values(self) -> None:
+        """Raise now for any unusable value, not only when it is read."""
+        if not self.rows.trusted:
+            self._stats = kernels.DataStats(self.rows)
 
-        Centres are dense, so that a million hashed columns would cost more than the rows do.
-        """
-        if not self.sparse or self.n_features < FEW_COLUMNS or callable(init):
-            return self
-        used = np.zeros(self.n_features, bool)
-        used[0] = used[self.X.indices] = True
-        if not isinstance(init, str):
-            start = as_centers(init, "init", False)
-            used |= start.any(axis=0) if start.shape[1] == len(used) else True
-        columns = np.flatnonzero(used)
-        if 2 * len(columns) > self.n_features:
-            return self
-        part = copy(self)
-        part.columns, part.n_features = columns, len(columns)
-        part.X = self.X[:, columns]
-        part._csr = _buffers(part.X)
-        part._select(self.index, self.weights)
-        return part
+    @property
+    def value_range(self) -> ValueRange:
+        """A range that covers these rows. It may be that of the rows they were picked from."""
+        if self._value_range is None:
+            self._value_range = self.stats.value_range
+        return self._value_range
 
-    def restore_columns(self, centers: Floats) -> Floats:
-        """Centres with all the caller's columns."""
-        if self.columns is None:
-            return centers
-        whole = np.zeros((*centers.shape[:-1], self.n_given_features), centers.dtype)
-        whole[..., self.columns] = centers
-        return whole
-
+    @property
     def variance(self) -> float:
-        """The mean over all the caller's columns."""
-        return self.survey().variance * (self.n_features / self.n_given_features)
+        """The mean over all the table's columns."""
+        return self.stats.variance * (self.n_features / self.n_given_features)
 
-    def surveyed_subset(self, rows: Indices) -> "Samples":
-        """A subset of rows that all have weight. It shares this survey, whose bits cover it."""
-        part = self.subset(rows)
-        part._survey, part.rows.trusted = self.survey(), True
+    @property
+    def n_weighted(self) -> int:
+        return self.n_samples if self.weights is None else int(np.count_nonzero(self.weights))
+
+    @property
+    def total_weight(self) -> float:
+        return self.n_samples if self.weights is None else float(self.weights.sum())
+
+    @property
+    def n_values(self) -> int:
+        """How many values are stored. For some of a sparse table's rows, it is an estimate."""
+        if self.sparse:
+            return self._values.nnz * self.n_samples // self._values.shape[0]
+        return self.n_samples * self.n_features
+
+    @property
+    def bytes_in_file(self) -> int:
+        return self.n_values * self._values.dtype.itemsize if self.in_file else 0
+
+    @property
+    def row_cost(self) -> int:
+        """The work of reading a row. It does not depend on the container, so it may steer a fit."""
+        return self.rows.row_cost if self.sparse else self.n_features + 8
+
+    def for_training(self) -> "Samples":
+        """These rows as a fit sees them, or an error if they cannot be clustered."""
+        samples = self.without_zero_rows()
+        if not samples._is_visibly_spread():
+            refuse_degenerate(samples.stats, self.metric)
+        return samples
+
+    def _is_visibly_spread(self) -> bool:
+        """A quick test, which spares a mini-batch fit a pass over all rows."""
+        if self._stats is not None or self.weights is not None or self.n_values < 2**16:
+            return False
+        first, last = self.rows.dense([0, self.n_samples - 1])
+        return bool(abs(first - last).max() > VISIBLE_SPREAD)
+
+    def without_zero_rows(self) -> "Samples":
+        """Under cosine, the same rows with no weight on those that have no direction."""
+        if not self.metric.unit_rows or not (is_zero := self.stats.zero_rows).any():
+            return self
+        weights = np.ones(self.n_samples) if self.weights is None else self.weights
+        idle_cost = 2 * float(weights[is_zero].sum())
+        return self._variant(self._values, self._index, weights * ~is_zero, idle_cost=idle_cost)
+
+    def subset(self, rows: ArrayLike, *, weighted: bool = True) -> "Samples":
+        """Some of these rows, with their weights or with weight 1."""
+        rows = np.asarray(rows, np.intp)
+        index = rows if self._index is None else self._index[rows]
+        weights = self.weights[rows] if weighted and self.weights is not None else None
+        if self._is_worth_copying(len(rows)):
+            part = self._variant(self._values[index], None, weights, idle_cost=0.0, in_file=False)
+        else:
+            part = self._variant(self._values, index, weights, idle_cost=0.0)
+        if weighted or self.weights is None:
+            part._value_range = self._value_range
         return part
 
-    def sample(self, size: int, rng: RandomState) -> "Samples":
-        """A uniform sample of the rows that have weight, or all rows if those are too few."""
-        available = self.n_weighted()
-        return (
-            self if size >= available else self.pick_weighted(sorted_sample(available, size, rng))
-        )
-
-    def pick_weighted(self, ranks: Indices) -> "Samples":
-        """Some rows, by their places among those that have weight."""
-        weighted = self.weighted_rows()
-        return self.subset(ranks if weighted is None else weighted[ranks])
-
-    def matrix(self) -> Table:
-        """These rows as an array or a sparse matrix, which may be the caller's own."""
-        if self.index is None and isinstance(self.X, Pages):
-            return self.X[np.arange(self.n_samples)]
-        return self.X if self.index is None else self.X[self.index]
-
-    def survey(self) -> "kernels.DataStats":
-        """Check every value, and take the weight from rows that have no direction."""
-        if self._survey is None:
-            survey = kernels.DataStats(self.rows)
-            if self.cosine and survey.zero_rows.any():
-                weights = np.ones(self.n_samples) if self.weights is None else self.weights
-                self.idle_cost = 2 * float(weights[survey.zero_rows].sum())
-                self._select(self.index, weights * ~survey.zero_rows)
-                survey = kernels.DataStats(self.rows)
-            self._refuse_degenerate(survey)
-            self._survey = survey
-        return self._survey
-
-    def _refuse_degenerate(self, survey: Any) -> None:
-        if survey.n_weighted == 0:
-            raise ValueError("Every weighted row of X is all zeros, which has no direction.")
-        if survey.variance < MIN_SPREAD**2 and survey.bits[2] < MIN_SPREAD and not self.cosine:
-            raise too_small("X")
-
-    def new_sums(self, n_clusters: int, dtype: DTypeLike) -> "kernels.Sums":
-        bits = self.survey().bits
-        return kernels.Sums(self.rows, bits, self.n_samples, n_clusters, dtype)
-
-    def n_weighted(self) -> int:
-        if self.weights is None and not self.cosine:
-            return self.n_samples
-        return min(self.survey().n_weighted, self.n_samples)  # the survey may be shared
+    def _is_worth_copying(self, n_rows: int) -> bool:
+        """Whether these rows are few, and so slow to pick out that it should be done only once."""
+        if isinstance(self._values, Pages):
+            return self._values.can_copy(n_rows)
+        n_bytes = n_rows * self.n_features * self._values.dtype.itemsize
+        return isinstance(self.rows, kernels.ColumnRows) and n_bytes <= SMALL_COPY_BYTES
 
     def weighted_rows(self) -> Indices | None:
         """The rows of positive weight, or None if that is all of them."""
-        if self.n_weighted() == self.n_samples:
+        if self.weights is None or self.weights.all():
             return None
-        assert self.weights is not None
         return np.flatnonzero(self.weights)
 
     def weighted_part(self) -> "Samples":
         rows = self.weighted_rows()
         return self if rows is None else self.subset(rows)
 
-    def total_weight(self) -> float:
-        return self.n_samples if self.weights is None else float(self.weights.sum())
+    def pick_weighted(self, ranks: Indices) -> "Samples":
+        """Some rows, by their places among those that have weight."""
+        weighted = self.weighted_rows()
+        return self.subset(ranks if weighted is None else weighted[ranks])
+
+    def loaded(self) -> "Samples":
+        """The same rows, read out of their file for code that visits them in no order."""
+        if not isinstance(self._values, Pages):
+            return self
+        index = np.arange(self.n_samples) if self._index is None else self._index
+        return self._variant(self._values[index], None, self.weights, in_file=False)
+
+    def matrix(self) -> Any:
+        """These rows as an array or a sparse matrix, which may be the caller's own."""
+        samples = self.loaded()
+        if samples._index is not None:
+            return plain(samples._values[samples._index])
+        return samples._values if self.sparse else plain(samples._values[:])
+
+    def drop_unused_columns(self, start: Floats | None = None) -> "Samples":
+        """The same rows without the sparse columns that neither they nor `start` use, if many."""
+        if not self.sparse or self.columns is not None:
+            return self
+        columns = used_columns(self._values, start)
+        if columns is None:
+            return self
+        values = in_columns(self._values, columns)
+        return self._variant(values, self._index, self.weights, columns=columns)
+
+    def keep_columns(self, centers: Floats) -> Floats:
+        """Centres in the table's columns, in those that these rows have."""
+        return centers if self.columns is None else centers.take(self.columns, axis=1)
+
+    def restore_columns(self, centers: Floats) -> Floats:
+        """Centres in these rows' columns, in all those of the table."""
+        if self.columns is None:
+            return centers
+        whole = np.zeros((*centers.shape[:-1], self.n_given_features), centers.dtype)
+        whole[..., self.columns] = centers
+        return whole
 
     def take(self, rows: ArrayLike) -> Floats:
         """Some rows, as centres."""
         return self.rows.dense(rows).astype(self.dtype, copy=False)
 
     def check_centers(self, centers: Floats) -> "kernels.Centers":
-        """Centres from outside, checked. They must not change while the result is in use."""
+        """Centres from outside, ready for the kernels. They must not change while in use."""
         if centers.shape[1] != self.n_features:
             raise ValueError(
                 f"X has {self.n_features} features, but the centres have {centers.shape[1]}."
             )
-        table = kernels.Centers(centers, self.rows, True)
-        if not self.cosine and table.closer_than(MIN_SPREAD):
+        try:
+            table = kernels.Centers(centers, self.rows)
+        except kernels.UnusableValueError:
+            raise Table(centers, name="centers").unusable_value_error() from None
+        if not self.metric.unit_rows and table.closer_than(MIN_SPREAD) and is_too_small(self.stats):
             raise too_small("the centres")
         return table
 
     def to_inertia(self, cost: float) -> float:
-        """A weighted sum of deciding distances as the inertia that users see."""
-        inertia = (cost + self.idle_cost) * self.weight_unit * (0.5 if self.cosine else 1)
-        if inertia == math.inf:
-            raise ValueError("The inertia overflows float64. Rescale X or sample_weight.")
-        return inertia
-
-    def require_rows(self, n_clusters: int) -> None:
-        if self.n_samples < n_clusters:
-            raise ValueError(f"n_samples={self.n_samples} should be >= n_clusters={n_clusters}.")
-
-
-def _buffers(X: Table) -> tuple[Any, ...]:
-    return packed(X.data), packed(X.indices), packed(X.indptr, np.int64), X.shape[1]
+        return inertia_from(cost + self.idle_cost, self.weight_unit, self.metric)

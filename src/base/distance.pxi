@@ -4,11 +4,10 @@
 # partial sums, which are folded in halves; the remaining columns are then added one by one.
 # Nothing is fused, so every instruction set gives the same bits.
 
-cdef enum:
-    PARTIAL_SUMS = 8
-    SUM_VECTORS = PARTIAL_SUMS // DOUBLE_LANES
-    # Totals over rows are built from blocks of this many, whatever the number of threads.
-    BLOCK = 64
+
+cdef enum Terms:
+    SQUARED_DIFFERENCES
+    PRODUCTS
 
 ctypedef fused Real:
     double
@@ -19,27 +18,19 @@ cdef struct Row:
     const int32_t *columns  # NULL in a dense row
     Index size
 
-cdef struct DoubleDouble:
-    # An unevaluated sum, for twice the precision of a double.
-    double high
-    double low
+cdef struct CenterNorm:
+    DoubleDouble square
+    Index n_nonzero
 
 cdef struct CenterTable:
     double *values
-    DoubleDouble *squared_norms  # kept for sparse rows only
+    CenterNorm *norms  # kept for sparse rows only
     Index n_features
     bint cosine
 
 
-cdef inline DoubleDouble dd_add(DoubleDouble total, double term) noexcept nogil:
-    """Knuth's error-free addition."""
-    cdef double high = total.high + term
-    cdef double part = high - total.high
-    return DoubleDouble(high, total.low + ((total.high - (high - part)) + (term - part)))
-
-
 cdef inline double ordered_sum(const Real *x, const double *y, Index size,
-                               bint differences) noexcept nogil:
+                               Terms terms) noexcept nogil:
     """The sum of (x - y)**2, or else of x * y, in the fixed order."""
     cdef vdouble[SUM_VECTORS] partial
     cdef double[PARTIAL_SUMS] s
@@ -56,7 +47,7 @@ cdef inline double ordered_sum(const Real *x, const double *y, Index size,
                 else:
                     a = load_d(x + j + v * DOUBLE_LANES)
                 b = load_d(y + j + v * DOUBLE_LANES)
-                if differences:
+                if terms == SQUARED_DIFFERENCES:
                     a = a - b
                     b = a
                 partial[v] = partial[v] + a * b
@@ -65,7 +56,7 @@ cdef inline double ordered_sum(const Real *x, const double *y, Index size,
             store_d(s + v * DOUBLE_LANES, partial[v])
         total = ((s[0] + s[4]) + (s[2] + s[6])) + ((s[1] + s[5]) + (s[3] + s[7]))
     for v in range(size & (PARTIAL_SUMS - 1)):
-        if differences:
+        if terms == SQUARED_DIFFERENCES:
             total += (x[j + v] - y[j + v]) * (x[j + v] - y[j + v])
         else:
             total += x[j + v] * y[j + v]
@@ -73,22 +64,47 @@ cdef inline double ordered_sum(const Real *x, const double *y, Index size,
 
 
 cdef double squared_distance(const double *x, const double *y, Index size) noexcept nogil:
-    return ordered_sum(x, y, size, True)
+    return ordered_sum(x, y, size, SQUARED_DIFFERENCES)
 
 
 cdef double dot(const double *x, const double *y, Index size) noexcept nogil:
-    return ordered_sum(x, y, size, False)
+    return ordered_sum(x, y, size, PRODUCTS)
 
 
-cdef double sparse_squared_distance(Row row, const double *center, DoubleDouble rest) noexcept nogil:
+cdef double unstored_square(Row row, const double *center, const CenterNorm *norm,
+                            Index n_features) noexcept nogil:
+    """The centre's squared norm in the columns that the row lacks, whatever cancels."""
+    cdef double[MAX_EXACT_PARTS] parts
+    cdef Index n_covered = 0, count = 0, j
+    cdef double total = 0
+    for j in range(row.size):
+        n_covered += center[row.columns[j]] != 0
+    if n_covered == norm.n_nonzero:
+        return 0
+    for j in range(n_features):
+        if center[j] != 0:
+            count = add_exactly(parts, count, center[j] * center[j])
+    for j in range(row.size):
+        count = add_exactly(parts, count, -(center[row.columns[j]] * center[row.columns[j]]))
+    for j in range(count):
+        total += parts[j]
+    return total
+
+
+cdef double sparse_squared_distance(Row row, const double *center, const CenterNorm *norm,
+                                    Index n_features) noexcept nogil:
     """The stored columns' share, plus what they leave of the centre's squared norm."""
-    cdef double stored = 0, c
+    cdef DoubleDouble rest = norm.square
+    cdef double stored = 0, total, c
     cdef Index j
     for j in range(row.size):
         c = center[row.columns[j]]
         stored += (row.values[j] - c) * (row.values[j] - c)
         rest = dd_add(rest, -(c * c))
-    return stored + max(rest.high + rest.low, 0.0)
+    total = stored + max(rest.high + rest.low, 0.0)
+    if total < SPARSE_CANCELLATION * norm.square.high:
+        return stored + unstored_square(row, center, norm, n_features)
+    return total
 
 
 cdef double squared_chord(Row row, const double *center) noexcept nogil:
@@ -108,12 +124,12 @@ cdef inline double deciding_distance(Row row, const CenterTable *table, Index c)
     if table.cosine:
         return squared_chord(row, center)
     if row.columns != NULL:
-        return sparse_squared_distance(row, center, table.squared_norms[c])
-    return ordered_sum(row.values, center, row.size, True)
+        return sparse_squared_distance(row, center, table.norms + c, table.n_features)
+    return ordered_sum(row.values, center, row.size, SQUARED_DIFFERENCES)
 
 
-cdef int32_t decide(Row row, const CenterTable *table, const int32_t *candidates,
-                    Index count) noexcept nogil:
+cdef int32_t nearest_of(Row row, const CenterTable *table, const int32_t *candidates,
+                        Index count) noexcept nogil:
     """The nearest of some centres, the lowest index on a tie."""
     cdef int32_t best = candidates[0]
     cdef double least = INFINITY, distance

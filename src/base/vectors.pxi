@@ -7,7 +7,6 @@ cdef extern from "arch/simd.h" nogil:
         LANES
         DOUBLE_LANES
         FAST_INT8
-        HAS_OPENMP
 
     ctypedef float vfloat
     ctypedef double vdouble
@@ -63,10 +62,6 @@ cdef extern from "arch/simd.h" nogil:
     int count_bits(uint64_t bits)
     int lowest_bit(uint64_t bits)
     void prefetch(const void *p)
-    bint cpu_has_avx2()
-    bint cpu_has_avx512()
-    bint cpu_has_dotprod()
-    int omp_get_max_threads()
 
 cdef enum:
     ALL_LANES = (1 << LANES) - 1
@@ -96,9 +91,3 @@ cdef inline vfloat least_of_each(const vfloat *vectors) noexcept nogil:
 cdef inline uint64_t not_beyond(vfloat values, vfloat limit) noexcept nogil:
     """A bit for each lane that does not exceed its limit. NaN rules nothing out."""
     return mask_bits(less(limit, values)) ^ ALL_LANES
-
-
-def usable_instruction_sets():
-    """The instruction sets that this CPU can run, slowest first."""
-    found = {"avx2": cpu_has_avx2(), "avx512": cpu_has_avx512(), "dotprod": cpu_has_dotprod()}
-    return ["baseline"] + [name for name in found if found[name]]

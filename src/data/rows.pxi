@@ -1,122 +1,70 @@
 # The input, read in its own dtype and layout. Kernels see it as float64, a few rows at a time.
 
-ctypedef fused Stored:
-    double
-    float
-    uint16_t  # the bits of a float16
-    uint8_t
-
-cdef enum:
-    # Values per read: the float64 copy stays in the first-level cache.
-    READ_SIZE = 1024
-
 # Below this, no sum of squares can overflow for any number of rows and columns.
 cdef double LARGEST_VALUE = 1e140
 MAX_MAGNITUDE = LARGEST_VALUE
 
 
-cdef object unusable_values(str name, double example):
-    if example != example:
-        return ValueError(f"Input {name} contains NaN. Fill in or drop the missing values.")
-    if fabs(example) == INFINITY:
-        return ValueError(f"Input {name} contains infinity.")
-    return ValueError(f"Input {name} contains {example:g}. Squared distances between values "
-                      f"beyond {LARGEST_VALUE:g} overflow float64. Rescale the data.")
+class UnusableValueError(ValueError):
+    """A value is NaN, infinite or too large. Python finds out which, and says so."""
 
 
-cdef inline float half_to_float(uint16_t half) noexcept nogil:
-    cdef uint32_t size = half & 0x7fff
-    cdef uint32_t bits = (size << 13) + (0x70000000 if size >= 0x7c00 else 0x38000000)
-    cdef float value
-    memcpy(&value, &bits, 4)
-    value = <int32_t>size * <float>(1.0 / (1 << 24)) if size < 0x400 else value
-    return -value if half & 0x8000 else value
-
-
-cdef inline void widen_as(const Stored *source, Index step, double *out, Index out_step,
-                          Index count) noexcept nogil:
-    cdef Index j
-    for j in range(count):
-        if Stored is uint16_t:
-            out[j * out_step] = half_to_float(source[j * step])
-        else:
-            out[j * out_step] = <double>source[j * step]
-
-
-cdef inline void widen(const char *source, int itemsize, Index step, double *out, Index out_step,
-                       Index count) noexcept nogil:
-    """Copy values to float64. Each of the four dtypes has its own item size."""
-    if itemsize == 4:
-        widen_as(<const float *>source, step, out, out_step, count)
-    elif itemsize == 8:
-        widen_as(<const double *>source, step, out, out_step, count)
-    elif itemsize == 1:
-        widen_as(<const uint8_t *>source, step, out, out_step, count)
-    else:
-        widen_as(<const uint16_t *>source, step, out, out_step, count)
-
-
-cdef void widen_packed(const char *source, int itemsize, double *out, Index count) noexcept nogil:
-    widen(source, itemsize, 1, out, 1, count)
-
-
-cdef void note_unusable(double *example, const double *values, Index count) noexcept nogil:
-    """Store a value that is NaN, infinite or too large, if there is one."""
+cdef bint all_usable(const double *values, Index count) noexcept nogil:
+    cdef Index whole = count // DOUBLE_LANES * DOUBLE_LANES, j
     cdef vint usable = splat_i(-1)
-    cdef Index j = 0
-    while j + DOUBLE_LANES <= count:
+    for j from 0 <= j < whole by DOUBLE_LANES:
         usable = usable & less_d(magnitude_d(load_d(values + j)), splat_d(LARGEST_VALUE))
-        j += DOUBLE_LANES
-    for j in range(j if mask_bits(usable) == ALL_LANES else 0, count):
+    for j in range(whole, count):
         if not fabs(values[j]) < LARGEST_VALUE:
-            example[0] = values[j]
-
-
-cdef int stored_itemsize(cnp.ndarray values) except -1:
-    if not (cnp.PyArray_ISBEHAVED_RO(values) and cnp.PyArray_TYPE(values) in (
-            cnp.NPY_FLOAT64, cnp.NPY_FLOAT32, cnp.NPY_FLOAT16, cnp.NPY_UINT8)):
-        raise TypeError("Kernels read aligned, native float64, float32, float16 or uint8.")
-    return cnp.PyArray_ITEMSIZE(values)
+            return False
+    return mask_bits(usable) == ALL_LANES
 
 
 cdef class Rows:
     """Weighted rows, or the subset `index` of them. One object serves one Python thread.
 
-    With `cosine`, rows are scaled to unit length as they are read.
+    With `cosine`, rows are scaled to unit length as they are read. Subclasses say where the
+    values come from, in `fetch`.
     """
 
     cdef readonly Index n_samples, n_features
     cdef readonly int n_threads
     cdef readonly bint cosine, sparse
-    cdef Index per_read  # the most rows that one read may ask for
     cdef readonly Index row_cost  # values in a typical row, plus its overhead
+    # Until a full pass has vouched for the values, each read checks them.
+    cdef public bint trusted
+    cdef public object explain  # gives the error to raise for an unusable value
+    cdef Index per_read  # the most rows that one read may ask for
+    cdef Format format  # of the values, or one that holds them all
     cdef const char *data
-    cdef int itemsize
-    cdef Index row_bytes, column_step  # zero unless the rows lie in one array
+    cdef Index row_bytes  # zero unless each row lies in one piece at `address`
     cdef const double *weights
     cdef const cnp.npy_intp *index
-    # Until a survey has vouched for the values, each read checks them, which saves a pass.
-    cdef public bint trusted
-    cdef double unusable
-    cdef object failure  # what went wrong in reading, if `unusable` is not to blame
+    cdef Flag unusable
+    cdef Errands errands  # None unless reading calls Python
     cdef PerThread scratch
     cdef Arena arena
     cdef object borrowed
 
-    cdef int describe(self, cnp.ndarray values, Index n_stored, Index n_features,
-                      cnp.ndarray weights, cnp.ndarray index, bint cosine, int n_threads) except -1:
+    cdef int describe(self, Index n_stored, Index n_features, cnp.ndarray weights,
+                      cnp.ndarray index, bint cosine, int n_threads) except -1:
         self.n_samples = n_stored if index is None else cnp.PyArray_SIZE(index)
         self.n_features, self.cosine, self.n_threads = n_features, cosine, n_threads
-        self.data, self.itemsize = <char *>cnp.PyArray_DATA(values), stored_itemsize(values)
         self.weights = <double *>data_of(weights, cnp.NPY_FLOAT64, self.n_samples)
         self.index = <cnp.npy_intp *>data_of(index, cnp.NPY_INTP, self.n_samples)
-        self.borrowed = [values, weights, index]
-        self.arena = Arena()
+        self.borrowed, self.arena, self.explain = [weights, index], Arena(), UnusableValueError
+        return 0
+
+    cdef int plan_dense_reads(self, Index fewest_rows) except -1:
+        cdef Index d = self.n_features
+        self.per_read = max(1, min(max(READ_SIZE // d, fewest_rows), BLOCK, self.n_samples))
+        self.row_cost = d + 8
+        self.scratch = self.arena.take_each(self.n_threads, sizeof(double) * self.per_read * d)
         return 0
 
     cdef Row fetch(self, Index start, const int32_t *listed, Index count,
                    int thread) noexcept nogil:
-        return Row(NULL, NULL, 0)
+        abort()
 
     @cython.final
     cdef inline Row read(self, Index start, Index count, int thread) noexcept nogil:
@@ -127,14 +75,14 @@ cdef class Rows:
     cdef inline Row gather(self, Index start, const int32_t *listed, Index count,
                            int thread) noexcept nogil:
         """Like `read`, for the rows start + listed[r], which ascend. NULL lists them all."""
+        cdef double *out = <double *>part_of(self.scratch, thread)
+        cdef Index r
         cdef Row row
         if listed != NULL and listed[count - 1] - listed[0] == count - 1:
             start, listed = start + listed[0], NULL
         row = self.fetch(start, listed, count, thread)
-        cdef double *out = <double *>part_of(self.scratch, thread)
-        cdef Index r
-        if not self.trusted:
-            note_unusable(&self.unusable, row.values, count * row.size)
+        if not self.trusted and not all_usable(row.values, count * row.size):
+            raise_flag(&self.unusable)
         if self.cosine:
             for r in range(count):
                 scale_to_unit(row.values + r * row.size, out + r * row.size, row.size)
@@ -156,18 +104,20 @@ cdef class Rows:
     @cython.final
     cdef inline bint has_float_rows(self) noexcept nogil:
         """Whether each row lies at its address as float32, just as kernels should see it."""
-        return self.itemsize == 4 and self.column_step == 1 and not self.cosine
+        return self.format == FLOAT32 and self.row_bytes != 0 and not self.cosine
 
     @cython.final
     cdef int run(self, Task task, object owner, Index n_tasks, double cost) except -1:
         """Run a pass that reads these rows."""
-        run_tasks(task, owner, n_tasks, cost, self.n_threads)
-        return self.refuse_unusable()
+        run_tasks(task, owner, n_tasks, cost, self.n_threads, self.errands)
+        return self.raise_any_fault()
 
     @cython.final
-    cdef int refuse_unusable(self) except -1:
-        if self.unusable:
-            raise self.failure or unusable_values("X", self.unusable)
+    cdef int raise_any_fault(self) except -1:
+        if self.errands is not None and self.errands.failure is not None:
+            raise self.errands.failure
+        if is_raised(&self.unusable):
+            raise self.explain()
         return 0
 
     def dense(self, indices):
@@ -183,5 +133,5 @@ cdef class Rows:
             for j in range(row.size):
                 target[j if row.columns == NULL else row.columns[j]] = row.values[j]
             target += self.n_features
-        self.refuse_unusable()
+        self.raise_any_fault()
         return out

@@ -1,11 +1,6 @@
 # One pass that checks the input and finds what a fit must know of it: the variance for the
 # stopping rule, and the range of bits that exact sums have to cover.
 
-cdef enum:
-    # The rows are cut into at most this many parts, whatever the number of threads, so that
-    # the variance has the same bits everywhere.
-    STATS_PARTS = 256
-
 cdef struct BitRange:
     double largest
     double finest  # at most the value of the lowest bit set in any of the numbers
@@ -48,7 +43,7 @@ cdef class DataStats:
     cdef readonly cnp.ndarray zero_rows  # a mask, under cosine only
     cdef BitRange values, weights
     cdef Rows rows
-    cdef Index part_rows
+    cdef Index part_rows, batch_rows
     cdef PartStats *parts
     # Deviations are taken from a row, so that an offset cancels. `reference` repeats that row
     # and the sums of deviations run beside it, so that narrow rows still fill the vectors.
@@ -57,28 +52,31 @@ cdef class DataStats:
     cdef PerThread deviations
 
     def __init__(self, Rows rows not None):
-        cdef Index n = rows.n_samples, d = rows.n_features, first = 0, width = rows.per_read * d, j
+        cdef Index n = rows.n_samples, d = rows.n_features, first = 0, width, j
         cdef Index n_parts = max(1, min(STATS_PARTS, n // TASK_ROWS, (1 << 20) // d))
         cdef Arena arena = Arena()
         while first < n - 1 and rows.weight(first) == 0:
             first += 1
         self.rows, self.part_rows = rows, ceil_div(n, n_parts)
         self.reference = Centers(rows.dense([first]), rows)
+        # It sets the order of the sums, so it must not depend on the layout of the rows.
+        self.batch_rows = 1 if rows.sparse else max(1, min(READ_SIZE // d, BLOCK, n))
+        width = self.batch_rows * d
         self.repeated = <double *>arena.take(8 * width)
-        for j in range(rows.per_read):
+        for j in range(self.batch_rows):
             memcpy(self.repeated + j * d, self.reference.center(0), 8 * d)
         self.parts = <PartStats *>arena.take(n_parts * sizeof(PartStats))
         self.zero_rows = np.zeros(n, bool) if rows.cosine else None
         self.mean = new_vector(d, cnp.NPY_FLOAT64)
         self.deviations = arena.take_each(n_parts, 8 * width)
-        rows.run(<Task>DataStats.measure_part, self, n_parts, 2.0 * n * rows.row_cost)
+        rows.run(run_measure_part, self, n_parts, 2.0 * n * rows.row_cost)
         rows.trusted = True
         self.combine(n_parts)
 
     @property
-    def bits(self):
-        """The largest value and weight, then the finest bit of a value and of a weight."""
-        return self.values.largest, self.weights.largest, self.values.finest, self.weights.finest
+    def value_range(self):
+        return ValueRange(largest_value=self.values.largest, finest_value=self.values.finest,
+                          largest_weight=self.weights.largest, finest_weight=self.weights.finest)
 
     cdef void measure_part(self, Index p, int thread) noexcept nogil:
         cdef PartStats part = PartStats(BitRange(0, INFINITY), BitRange(0, INFINITY), 0, 0)
@@ -86,34 +84,46 @@ cdef class DataStats:
         cdef Index d = self.rows.n_features, start = p * self.part_rows, count, j
         cdef Index stop = min(start + self.part_rows, self.rows.n_samples)
         cdef Row row
-        memset(deviations, 0, 8 * self.rows.per_read * d)
+        memset(deviations, 0, 8 * self.batch_rows * d)
         if self.rows.weights == NULL:
             part.weights = BitRange(1, 1)
         else:
             cover_bits(&part.weights, self.rows.weights + start, stop - start)
         while start < stop:
-            count = min(self.rows.per_read, stop - start)
+            count = min(self.rows.per_read // self.batch_rows * self.batch_rows, stop - start)
             if self.rows.weights != NULL:
                 count = self.run_length(start, count)
             row = self.rows.read(start, count, thread)
             if self.rows.weight(start) > 0:
                 cover_bits(&part.values, row.values, count * row.size)
                 part.n_weighted += count
-                for j in range(count if self.rows.cosine else 0):
-                    if dot(row.values + j * row.size, row.values + j * row.size, row.size) == 0:
-                        self.zero_rows.data[start + j] = True
-                if row.columns == NULL:
-                    part.squares += squared_distance(row.values, self.repeated, count * d)
-                    for j in range(count * d):
-                        deviations[j] += row.values[j] - self.repeated[j]
-                else:
-                    part.squares += deciding_distance(row, &self.reference.table, 0)
-                    for j in range(row.size):
-                        deviations[row.columns[j]] += row.values[j]
+                if self.rows.cosine:
+                    self.mark_zero_rows(row, start, count)
+                for j from 0 <= j < count by self.batch_rows:
+                    part.squares += self.add_deviations(
+                        Row(row.values + j * d, row.columns, row.size),
+                        min(self.batch_rows, count - j), deviations)
             start += count
-        for j in range(d, self.rows.per_read * d):
+        for j in range(d, self.batch_rows * d):
             deviations[j % d] += deviations[j]
         self.parts[p] = part
+
+    cdef inline double add_deviations(self, Row row, Index count, double *sums) noexcept nogil:
+        """Add some rows' deviations to `sums`, and give the sum of their squares."""
+        cdef Index j
+        if row.columns != NULL:
+            for j in range(row.size):
+                sums[row.columns[j]] += row.values[j]
+            return deciding_distance(row, &self.reference.table, 0)
+        for j in range(count * row.size):
+            sums[j] += row.values[j] - self.repeated[j]
+        return squared_distance(row.values, self.repeated, count * row.size)
+
+    cdef void mark_zero_rows(self, Row row, Index start, Index count) noexcept nogil:
+        cdef Index i
+        for i in range(start, start + count):
+            self.zero_rows.data[i] = dot(row.values, row.values, row.size) == 0
+            row.values += row.size
 
     cdef Index run_length(self, Index start, Index limit) noexcept nogil:
         """How many rows from `start` are alike in having weight or none."""
@@ -133,7 +143,8 @@ cdef class DataStats:
             self.weights = joined(self.weights, self.parts[p].weights)
             self.n_weighted += self.parts[p].n_weighted
             squares += self.parts[p].squares
-            for j in range(d if p else 0):
+        for p in range(1, n_parts):
+            for j in range(d):
                 mean[j] += (<double *>part_of(self.deviations, p))[j]
         for j in range(d):
             mean[j] = mean[j] / self.n_weighted - (self.repeated[j] if self.rows.sparse else 0)
@@ -143,3 +154,7 @@ cdef class DataStats:
 
 cdef inline BitRange joined(BitRange a, BitRange b) noexcept nogil:
     return BitRange(max(a.largest, b.largest), min(a.finest, b.finest))
+
+
+cdef void run_measure_part(void *owner, Index task, int thread) noexcept nogil:
+    (<DataStats>owner).measure_part(task, thread)

@@ -1,122 +1,8 @@
 # Distances from every row to every centre, to a relative error rather than to the bit.
 #
-# Narrow rows take differences directly. Others expand |x - c|**2 about a typical row, summing
-# SUM_RUN columns at a time so that the error is at most (SUM_RUN + d / SUM_RUN + 8) u times
-# |x|**2 + |c|**2. An entry too small against that, or out of range, is recomputed exactly.
-
-ctypedef fused Vector:
-    vfloat
-    vdouble
-
-cdef enum:
-    DIRECT_FEATURES = 24
-    SUM_RUN = 64
-    PAIR_ROWS = 6
-    STRIP_ROWS = 8 * PAIR_ROWS
-
-# Allowed in a squared distance; its root has half as much.
-cdef double SINGLE_ERROR = 0.9e-4
-cdef double DOUBLE_ERROR = 0.9e-10
-
-
-cdef inline Index lanes_of(const Vector *_) noexcept nogil:
-    return LANES if Vector is vfloat else DOUBLE_LANES
-
-
-cdef inline double element(const Vector *array, Index i) noexcept nogil:
-    return (<const float *>array)[i] if Vector is vfloat else (<const double *>array)[i]
-
-
-cdef inline void set_element(Vector *array, Index i, double value) noexcept nogil:
-    if Vector is vfloat:
-        (<float *>array)[i] = <float>value
-    else:
-        (<double *>array)[i] = value
-
-
-cdef inline Vector *at(const Vector *array, Index i) noexcept nogil:
-    """The vector that starts at element i."""
-    return <Vector *>(<char *>array + i * (4 if Vector is vfloat else 8))
-
-
-cdef inline Vector filled(const Vector *_, double value) noexcept nogil:
-    if Vector is vfloat:
-        return splat(<float>value)
-    else:
-        return splat_d(value)
-
-
-cdef inline Vector broadcast(const Vector *array, Index i) noexcept nogil:
-    if Vector is vfloat:
-        return splat((<const float *>array)[i])
-    else:
-        return splat_d((<const double *>array)[i])
-
-
-cdef inline Vector fused(Vector a, Vector b, Vector c) noexcept nogil:
-    if Vector is vfloat:
-        return multiply_add(a, b, c)
-    else:
-        return multiply_add_d(a, b, c)
-
-
-cdef inline Vector square_root(Vector a) noexcept nogil:
-    if Vector is vfloat:
-        return root(a)
-    else:
-        return root_d(a)
-
-
-cdef inline vint below(Vector a, Vector b) noexcept nogil:
-    if Vector is vfloat:
-        return less(a, b)
-    else:
-        return less_d(a, b)
-
-
-cdef inline void dense_tile(const Vector *rows, Index d, const Vector *panel, Index n_vectors,
-                            bint direct, Vector *totals) noexcept nogil:
-    """Squared differences or products of PAIR_ROWS rows and a panel of centres."""
-    cdef Vector[PAIR_ROWS * PANEL_VECTORS] sums
-    cdef Vector x, c
-    cdef Index first, j, r, v
-    for first from 0 <= first < d by SUM_RUN:
-        for r in range(PAIR_ROWS * n_vectors):
-            sums[r] = filled(rows, 0)
-        for j in range(first, min(first + SUM_RUN, d)):
-            for r in range(PAIR_ROWS):
-                x = broadcast(rows, r * d + j)
-                for v in range(n_vectors):
-                    c = panel[j * n_vectors + v]
-                    if direct:
-                        c = c - x
-                    sums[r * n_vectors + v] = fused(c, c if direct else x, sums[r * n_vectors + v])
-        for r in range(PAIR_ROWS * n_vectors):
-            totals[r] = totals[r] + sums[r] if first else sums[r]
-
-
-cdef inline void sparse_tile(const Vector *values, Row row, const Vector *table, Index stride,
-                             Index n_vectors, Vector *totals) noexcept nogil:
-    """Products of one sparse row and some vectors of centres, `stride` vectors to a column."""
-    cdef Vector[2 * PANEL_VECTORS] even, odd
-    cdef Index first, stop, j, v
-    for v in range(n_vectors):
-        totals[v] = filled(values, 0)
-    for first from 0 <= first < row.size by SUM_RUN:
-        stop = min(first + SUM_RUN, row.size)
-        for v in range(n_vectors):
-            even[v] = odd[v] = filled(values, 0)
-        for j in range(first, stop - 1, 2):
-            for v in range(n_vectors):
-                even[v] = fused(broadcast(values, j), table[row.columns[j] * stride + v], even[v])
-                odd[v] = fused(
-                    broadcast(values, j + 1), table[row.columns[j + 1] * stride + v], odd[v])
-        for v in range(n_vectors):
-            if (stop - first) & 1:
-                even[v] = fused(broadcast(values, stop - 1),
-                                table[row.columns[stop - 1] * stride + v], even[v])
-            totals[v] = totals[v] + (even[v] + odd[v])
-
+# Rows of few columns take differences directly. Others expand |x - c|**2 about a typical row,
+# summing SUM_RUN columns at a time so that the error is at most (SUM_RUN + d / SUM_RUN + 8) u
+# times |x|**2 + |c|**2. An entry too small against that, or out of range, is recomputed exactly.
 
 @cython.final
 cdef class Pairwise:
@@ -129,13 +15,14 @@ cdef class Pairwise:
     cdef Index k, lanes, n_vectors  # n_vectors per panel, or per column for sparse rows
     cdef const double *origin
     cdef double doubt  # the share of |x|**2 + |c|**2 under which an entry is recomputed
-    cdef void *table
-    cdef void *squares
+    cdef void *table  # the centres less `origin`, transposed into panels
+    cdef void *squares  # their squared norms
     cdef void *out
     cdef PerThread strips
     cdef Arena arena
 
-    def __init__(self, Rows rows not None, Centers centers not None, bint single, bint roots):
+    def __init__(self, Rows rows not None, Centers centers not None, *, bint single=False,
+                 bint roots=False):
         cdef Index d = rows.n_features, k = centers.n_clusters, size = 4 if single else 8
         cdef Index longest = (<SparseRows>rows).longest if rows.sparse else d, n_slots
         cdef double *origin
@@ -143,8 +30,9 @@ cdef class Pairwise:
         self.arena, self.lanes = Arena(), VECTOR_BYTES // size
         # Differences are exact enough only if the inputs need no rounding.
         self.direct = d <= DIRECT_FEATURES and not rows.sparse and not rows.cosine and (
-            not single or rows.itemsize <= 4 and centers.itemsize <= 4)
-        self.doubt = 0 if self.direct else (min(longest, SUM_RUN) + longest / SUM_RUN + 8) * (
+            not single or (fits_float32(rows.format) and fits_float32(centers.format)))
+        self.doubt = 0 if self.direct else (
+            min(longest, SUM_RUN) + longest / SUM_RUN + FLOAT_TILE_ROUNDINGS) * (
             UNIT_ROUNDOFF / SINGLE_ERROR if single else 2.0 ** -53 / DOUBLE_ERROR)
         self.origin = origin = <double *>self.arena.take_zeros(8 * d)
         if not (self.direct or rows.sparse or rows.cosine):
@@ -158,7 +46,7 @@ cdef class Pairwise:
         self.squares = self.arena.take(size * n_slots)
         self.strips = self.arena.take_each(
             rows.n_threads, size * (longest if rows.sparse else STRIP_ROWS * d))
-        run_tasks(<Task>Pairwise.load_task, self, n_slots // self.lanes, 2.0 * k * d,
+        run_tasks(run_load, self, n_slots // self.lanes, 2.0 * k * d,
                   rows.n_threads)
 
     def matrix(self):
@@ -166,7 +54,7 @@ cdef class Pairwise:
         cdef cnp.ndarray out = new_matrix(
             n, self.k, cnp.NPY_FLOAT32 if self.single else cnp.NPY_FLOAT64)
         self.out = out.data
-        self.rows.run(<Task>Pairwise.matrix_task, self, ceil_div(n, STRIP_ROWS), n * self.cost())
+        self.rows.run(run_matrix, self, ceil_div(n, STRIP_ROWS), n * self.cost())
         return out
 
     cdef double cost(self) noexcept:
@@ -274,13 +162,13 @@ cdef void fill_dense(Pairwise self, Index start, Index count, Vector *out, Index
         for top from 0 <= top < count by PAIR_ROWS:
             # Constant arguments give four tiles.
             if self.direct and n_vectors == 1:
-                dense_tile(at(strip, top * d), d, panel, 1, True, totals)
+                dense_tile(at(strip, top * d), d, panel, 1, SQUARED_DIFFERENCES, totals)
             elif self.direct:
-                dense_tile(at(strip, top * d), d, panel, PANEL_VECTORS, True, totals)
+                dense_tile(at(strip, top * d), d, panel, PANEL_VECTORS, SQUARED_DIFFERENCES, totals)
             elif n_vectors == 1:
-                dense_tile(at(strip, top * d), d, panel, 1, False, totals)
+                dense_tile(at(strip, top * d), d, panel, 1, PRODUCTS, totals)
             else:
-                dense_tile(at(strip, top * d), d, panel, PANEL_VECTORS, False, totals)
+                dense_tile(at(strip, top * d), d, panel, PANEL_VECTORS, PRODUCTS, totals)
             for r in range(top, min(top + PAIR_ROWS, count)):
                 for v in range(n_vectors):
                     finish_vector(self, totals[(r - top) * n_vectors + v], squares[r], start + r,
@@ -315,3 +203,11 @@ cdef void fill_sparse(Pairwise self, Index start, Index count, Vector *out, Inde
                 finish_vector(self, totals[j], square, start + r, (first + j) * lanes_of(out),
                               at(out, r * stride), stride, thread)
             first += size
+
+
+cdef void run_load(void *owner, Index task, int thread) noexcept nogil:
+    (<Pairwise>owner).load_task(task, thread)
+
+
+cdef void run_matrix(void *owner, Index task, int thread) noexcept nogil:
+    (<Pairwise>owner).matrix_task(task, thread)

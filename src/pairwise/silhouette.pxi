@@ -46,7 +46,7 @@ cdef class Silhouette:
         cdef Index n_rows = self.n_samples - first
         self.first, self.size, self.pairwise = first, pairwise.k, pairwise
         self.part_rows = round_up(ceil_div(n_rows, self.n_parts), STRIP_ROWS)
-        pairwise.rows.run(<Task>Silhouette.sum_part, self, ceil_div(n_rows, self.part_rows),
+        pairwise.rows.run(run_sum_part, self, ceil_div(n_rows, self.part_rows),
                           n_rows * (pairwise.cost() + self.size))
         with nogil:
             self.tell_block()
@@ -132,3 +132,7 @@ cdef inline double sum_elements(const Vector *values, Index count) noexcept nogi
     for j in range(n_pairs * 2 * lanes, count):
         total += element(values, j)
     return total
+
+
+cdef void run_sum_part(void *owner, Index task, int thread) noexcept nogil:
+    (<Silhouette>owner).sum_part(task, thread)

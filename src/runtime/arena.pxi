@@ -1,9 +1,5 @@
 # Working memory. It comes from NumPy, which raises MemoryError and asks for huge pages.
 
-cdef enum:
-    CACHE_LINE = 64
-    PREFETCH_BYTES = 2048  # how far ahead to ask for memory
-
 
 cdef inline Index ceil_div(Index a, Index b) noexcept nogil:
     return (a + b - 1) // b

@@ -21,6 +21,11 @@ cdef inline uint64_t first_bits(Index count) noexcept nogil:
     return ~<uint64_t>0 if count >= 64 else (<uint64_t>1 << max(count, 0)) - 1
 
 
+cdef inline Index listed_row(const int32_t *listed, Index r) noexcept nogil:
+    """The r-th number of a list. NULL lists every number."""
+    return r if listed == NULL else listed[r]
+
+
 cdef inline Index list_bits(uint64_t bits, int32_t first, int32_t *out) noexcept nogil:
     """Write first + the position of each set bit, and say how many there were."""
     cdef Index count = 0
@@ -59,11 +64,11 @@ cdef void group_by(const int32_t *groups, const int32_t *listed, Index count, In
     cdef Index i, item
     memset(ends, 0, 4 * (n_groups + 1))
     for i in range(count):
-        ends[groups[i if listed == NULL else listed[i]] + 1] += 1
+        ends[groups[listed_row(listed, i)] + 1] += 1
     for i in range(n_groups):
         ends[i + 1] += ends[i]
     for i in range(count):
-        item = i if listed == NULL else listed[i]
+        item = listed_row(listed, i)
         members[ends[groups[item]]] = item
         ends[groups[item]] += 1
 
@@ -121,9 +126,9 @@ cdef void move_smallest_first(Keyed entries, Index size, Index count, Keyed spar
     while 0 < count < size:
         a, b = entries.keys[size // 4], entries.keys[size // 2]
         pivot = max(min(a, b), min(max(a, b), entries.keys[size - 1 - size // 4]))
-        n_low = partition(entries, size, pivot, False, spare)
+        n_low = partition(entries, size, pivot, inclusive=False, spare=spare)
         if n_low == 0:
-            n_low = partition(entries, size, pivot, True, spare)
+            n_low = partition(entries, size, pivot, inclusive=True, spare=spare)
             if count <= n_low:
                 return
         if count <= n_low:

@@ -5,44 +5,42 @@
 # flags the rows that it may take. Only trials that could still be the best, usually one, are
 # then measured exactly, and only on their flagged rows.
 
-cdef double GAIN_ROUNDING = 1e-3  # float32 sums over the rows of one task
-cdef double POTENTIAL_ROUNDING = 1e-12
-cdef double WEIGHT_RANGE = 1e12  # weights that differ by more do not fit the float32 sums
-
 
 @cython.final
 cdef class Seeder:
-    """Seeds chosen so far, starting with row `first`. The screen must be keeps_state."""
+    """Seeds chosen so far, starting with row `first`. Without a scorer, every trial is measured."""
 
-    cdef readonly double potential
-    cdef Screen screen
+    cdef readonly double potential  # the weighted sum of `closest`
+    cdef TrialScorer scorer
     cdef Rows rows
-    cdef bint screened, trust_gains, committing
-    cdef double weight_scale
+    cdef bint screened  # whether there is a scorer
+    cdef bint trust_gains  # whether its float32 sums can hold the weights
+    cdef double weight_scale  # brings the weights to at most 1
     cdef Trials trials
-    cdef Centers points
-    cdef int32_t trial
+    cdef Centers points  # of the trials
+    cdef int32_t trial  # the one being folded in
+    cdef bint committing  # whether for good
     cdef Index n_tasks
-    cdef double *closest
+    cdef double *closest  # [row]: the deciding distance to its nearest seed
     cdef double *block_totals
     cdef double *task_totals
-    cdef double *trial_totals
+    cdef double *trial_totals  # [task]: as they would be with `trial`
     cdef cnp.npy_intp *seeds
-    cdef PerThread gains
+    cdef PerThread gains  # [trial]: the most, and the least
     cdef float[TASK_ROWS] unit_weights
     cdef Arena arena
 
-    def __init__(self, Screen screen not None, DataStats survey not None, Index n_clusters,
-                 Index n_trials, Index first):
-        cdef Index n = screen.rows.n_samples, n_blocks = ceil_div(n, BLOCK), i
+    def __init__(self, Rows rows not None, TrialScorer scorer, double largest_weight,
+                 Index n_clusters, Index n_trials, Index first):
+        cdef Index n = rows.n_samples, n_blocks = ceil_div(n, BLOCK), i
         cdef Arena arena = Arena()
-        self.screen, self.rows, self.arena = screen, screen.rows, arena
-        screen.forget()
-        self.screened = screen.begin_seeding()
-        self.weight_scale = 1 / survey.weights.largest
+        self.scorer, self.screened, self.rows, self.arena = scorer, scorer is not None, rows, arena
+        self.weight_scale = 1 / largest_weight
         self.trust_gains = self.screened
-        for i in range(n if self.rows.weights != NULL else 0):
-            self.trust_gains &= not 0 < self.rows.weights[i] * self.weight_scale < 1 / WEIGHT_RANGE
+        if rows.weights != NULL:
+            for i in range(n):
+                if 0 < rows.weights[i] * self.weight_scale < 1 / WEIGHT_RANGE:
+                    self.trust_gains = False
         for i in range(min(TASK_ROWS, n_blocks * BLOCK)):
             self.unit_weights[i] = 1
         self.n_tasks = ceil_div(n, TASK_ROWS)
@@ -68,10 +66,11 @@ cdef class Seeder:
         self.points = Centers(self.rows.dense(picks), self.rows)
         contenders = self.contenders(picks)
         best = contenders[0]
-        for t in contenders if len(contenders) > 1 else ():
-            potential = self.potential_with(t, False)
-            if potential < least:
-                best, least = t, potential
+        if len(contenders) > 1:
+            for t in contenders:
+                potential = self.potential_with(t, committing=False)
+                if potential < least:
+                    best, least = t, potential
         self.commit(best, picks[best])
         return picks[best]
 
@@ -89,15 +88,15 @@ cdef class Seeder:
         return start + first_reaching(terms, min(BLOCK, n - start), &target)
 
     cdef list contenders(self, list picks):
-        """The trials that the screen cannot prove worse than another."""
+        """The trials that the scorer cannot prove worse than another."""
         cdef Index count = self.trials.count, t, thread
         cdef double *gains = <double *>self.gains.first
         cdef double certain = 0
         if self.screened:
             memset(self.gains.first, 0, self.gains.stride * self.rows.n_threads)
-            self.screen.prepare_trials(&self.trials, self.points)
-            self.rows.run(<Task>Seeder.score_task, self, self.n_tasks,
-                          self.rows.n_samples * (max(count, LANES) * self.screen.pair_cost + 2))
+            self.scorer.prepare(&self.trials, self.points)
+            self.rows.run(run_score, self, self.n_tasks,
+                          self.rows.n_samples * (max(count, LANES) * self.scorer.pair_cost + 2))
         if self.trust_gains:
             for thread in range(1, self.rows.n_threads):
                 for t in range(2 * count):
@@ -106,7 +105,7 @@ cdef class Seeder:
                 if gains[2 * t] < INFINITY:
                     certain = max(certain, gains[2 * t + 1])
             certain = certain * (1 - GAIN_ROUNDING) - POTENTIAL_ROUNDING * (
-                self.potential * self.screen.scale * self.screen.scale * self.weight_scale)
+                self.potential * self.scorer.scale * self.scorer.scale * self.weight_scale)
         return [t for t in range(count)
                 if not (self.trust_gains and gains[2 * t] < certain) and picks.index(picks[t]) == t]
 
@@ -123,12 +122,13 @@ cdef class Seeder:
                 scaled[i] = self.rows.weights[start + i] * self.weight_scale
             for i in range(stop - start, round_up(stop - start, BLOCK)):
                 scaled[i] = 0
-        self.screen.score_trials(
+        self.scorer.score(
             &self.trials, start, stop, weights, <double *>part_of(self.gains, thread), thread)
 
     cdef int commit(self, Index trial, Index row) except -1:
-        if self.trials.n_seeds + 1 < self.trials.n_clusters:  # nothing follows the last
-            self.potential = self.potential_with(trial, True)
+        # After the last seed no more are drawn, so its distances are not needed.
+        if self.trials.n_seeds + 1 < self.trials.n_clusters:
+            self.potential = self.potential_with(trial, committing=True)
         self.seeds[self.trials.n_seeds] = row
         self.trials.n_seeds += 1
         return 0
@@ -137,7 +137,7 @@ cdef class Seeder:
         cdef double share = 1.0 / (1 + self.trials.n_seeds) if self.screened else 1, total = 0
         cdef Index task
         self.trial, self.committing = trial, committing
-        self.rows.run(<Task>Seeder.fold_task, self, self.n_tasks,
+        self.rows.run(run_fold, self, self.n_tasks,
                       self.rows.n_samples * (0.1 + 4 * share * self.rows.row_cost))
         for task in range(self.n_tasks):
             total += (self.task_totals if committing else self.trial_totals)[task]
@@ -196,15 +196,15 @@ cdef class Seeder:
     cdef void set_limits(self, Index start, Index size) noexcept nogil:
         cdef float *limits = <float *>self.trials.limits + start
         cdef float *errors = <float *>self.trials.errors + start
-        cdef double factor = self.screen.scale * self.screen.scale
+        cdef double factor = self.scorer.scale * self.scorer.scale
         cdef float[BLOCK] norms
         cdef vfloat error
         cdef Index r
-        self.screen.write_norms(start, norms)
+        self.scorer.write_norms(start, norms)
         for r in range(BLOCK):
             limits[r] = <float>(self.closest[start + r] * factor)
         for r from 0 <= r < BLOCK by LANES:
-            error = error_below(&self.screen.tolerance, load(limits + r), load(norms + r))
+            error = error_below(&self.scorer.tolerance, load(limits + r), load(norms + r))
             store(errors + r, error)
             store(limits + r, load(limits + r) + error)
         for r in range(size, BLOCK):
@@ -226,3 +226,11 @@ cdef Index first_reaching(const double *terms, Index count, double *target) noex
                 break
     target[0] -= before
     return found
+
+
+cdef void run_score(void *owner, Index task, int thread) noexcept nogil:
+    (<Seeder>owner).score_task(task, thread)
+
+
+cdef void run_fold(void *owner, Index task, int thread) noexcept nogil:
+    (<Seeder>owner).fold_task(task, thread)

@@ -1,7 +1,7 @@
 # The cheapest labels under size limits, as a minimum-cost flow between clusters.
 #
 # Each cluster has a price, kept from one solve to the next, and each row takes the cluster of
-# least cost plus price. Sizes that then miss their quota are mended a row at a time along
+# least cost plus price. Sizes that then miss their quota are corrected a row at a time along
 # shortest paths, which also move the prices. The edge from a to b is the row of a that is
 # cheapest to move there. A last node, the pool, trades quota within the limits.
 
@@ -12,54 +12,6 @@ cdef enum:
     COST_LANES = COST_VECTORS * DOUBLE_LANES
     PATHS_PER_TASK = 64
     HORIZON_STEPS = 3  # times as far as the prices moved in the last solve
-
-cdef struct Move:
-    double cost
-    Index row
-
-cdef struct MoveQueue:
-    # A heap of one edge's cheapest moves. Some of its rows may have left the cluster since.
-    Move *moves
-    int32_t size
-    int32_t capacity
-
-
-cdef void push_move(MoveQueue *queue, Move move) noexcept nogil:
-    cdef Index place = queue.size
-    queue.size += 1
-    while place and move.cost < queue.moves[(place - 1) // 2].cost:
-        queue.moves[place] = queue.moves[(place - 1) // 2]
-        place = (place - 1) // 2
-    queue.moves[place] = move
-
-
-cdef Move pop_move(MoveQueue *queue) noexcept nogil:
-    cdef Move *moves = queue.moves
-    cdef Move top = moves[0], last = moves[queue.size - 1]
-    cdef Index place = 0, child = 1
-    queue.size -= 1
-    while child < queue.size:
-        child += child + 1 < queue.size and moves[child + 1].cost < moves[child].cost
-        if moves[child].cost >= last.cost:
-            break
-        moves[place], place, child = moves[child], child, 2 * child + 1
-    moves[place] = last
-    return top
-
-
-cdef double halve_queue(MoveQueue *queue) noexcept nogil:
-    """Keep the cheaper half of a full queue, and return the least cost among the rest."""
-    cdef Index n_kept = queue.capacity // 2, i
-    cdef double limit
-    cdef Move move
-    for i in range(n_kept):
-        move = pop_move(queue)
-        queue.moves[queue.size] = move
-    limit = queue.moves[0].cost
-    for i in range(n_kept):
-        queue.moves[i] = queue.moves[queue.capacity - 1 - i]  # ascending, and so a heap
-    queue.size = n_kept
-    return limit
 
 
 @cython.final
@@ -86,7 +38,7 @@ cdef class Flow:
     cdef Index *excess
     cdef double *distance
     cdef int32_t *parent
-    cdef int32_t *settled
+    cdef int32_t *visited
     cdef double horizon  # queues leave out the moves that are dearer than this at today's prices
     cdef bint choosing, out_of_memory
     cdef PerThread costs
@@ -114,7 +66,7 @@ cdef class Flow:
         self.ends, self.distance = <int32_t *>arena.take(4 * k + 4), <double *>arena.take(8 * k + 8)
         self.quota, self.excess = <Index *>arena.take(8 * k), <Index *>arena.take(8 * k + 8)
         self.parent = <int32_t *>arena.take(4 * k + 4)
-        self.settled = <int32_t *>arena.take(4 * k + 4)
+        self.visited = <int32_t *>arena.take(4 * k + 4)
         self.costs = arena.take_each(rows.n_threads, 8 * stride)
         self.horizon = INFINITY
 
@@ -122,27 +74,28 @@ cdef class Flow:
         cdef Index n = self.rows.n_samples, d = self.rows.n_features, k = self.k, c, j, i
         cdef Index n_moved
         self.centers, self.solve_arena = centers, Arena()
-        for c in range(0 if self.rows.sparse else k):
-            for j in range(d):
-                self.transposed[(c // COST_LANES * d + j) * COST_LANES + c % COST_LANES] = (
-                    centers.center(c)[j])
+        if not self.rows.sparse:
+            for c in range(k):
+                for j in range(d):
+                    self.transposed[(c // COST_LANES * d + j) * COST_LANES + c % COST_LANES] = (
+                        centers.center(c)[j])
         # A cluster's task owns its queues, so rows that leave wait for a second round.
         memcpy(self.earlier, self.labels, 4 * n)
         group_by(self.labels, NULL, n, k, self.members, self.ends)
         self.choosing = True
-        self.rows.run(<Task>Flow.offer_members, self, k, 0.3 * n * k * self.rows.row_cost)
+        self.rows.run(run_offer_members, self, k, 0.3 * n * k * self.rows.row_cost)
         n_moved = list_differences(self.labels, self.earlier, n, self.members)
         memcpy(self.earlier, self.members, 4 * n_moved)
         group_by(self.labels, self.earlier, n_moved, k, self.members, self.ends)
         self.choosing = False
-        self.rows.run(<Task>Flow.offer_members, self, k, 0.3 * n_moved * k * self.rows.row_cost)
+        self.rows.run(run_offer_members, self, k, 0.3 * n_moved * k * self.rows.row_cost)
         memset(self.excess, 0, 8 * k)
         for i in range(n):
             self.excess[self.labels[i]] += 1
         self.set_quotas()
         before = self.price_array[:k].copy()
         while self.find_source() >= 0:
-            self.rows.run(<Task>Flow.augment, self, 1, 0)
+            self.rows.run(run_augment, self, 1, 0)
             if self.out_of_memory:
                 raise MemoryError
         self.horizon = HORIZON_STEPS * np.ptp(self.price_array[:k] - before) or self.horizon
@@ -183,16 +136,21 @@ cdef class Flow:
                 store_d(costs + c + v * DOUBLE_LANES, sums[v] * splat_d(self.rows.weight(i)))
         return costs
 
+    cdef void empty_queues(self, Index a) noexcept nogil:
+        cdef Index b, edge
+        for b in range(self.k):
+            edge = a * self.k + b
+            self.queues[edge] = MoveQueue(
+                self.first_moves + edge * self.first_capacity, 0, self.first_capacity)
+            self.cheapest[edge] = self.limits[edge] = self.prices[a] - self.prices[b] + self.horizon
+        self.cheapest[a * self.k + a], self.limits[a * self.k + a] = INFINITY, -INFINITY
+
     cdef void offer_members(self, Index a, int thread) noexcept nogil:
-        cdef Index k = self.k, done = self.ends[a - 1] if a else 0, count, i, b, r
+        cdef Index done = self.ends[a - 1] if a else 0, count, i, r
         cdef double *costs
         cdef Row row
-        for b in range(a * k, (a + 1) * k if self.choosing else 0):
-            self.queues[b] = MoveQueue(
-                self.first_moves + b * self.first_capacity, 0, self.first_capacity)
-            self.limits[b] = self.prices[a] - self.prices[b - a * k] + self.horizon
-            self.cheapest[b] = INFINITY if b == a * k + a else self.limits[b]
-        self.limits[a * k + a] = -INFINITY
+        if self.choosing:
+            self.empty_queues(a)
         while done < self.ends[a]:
             count = min(self.rows.per_read, self.ends[a] - done)
             row = self.rows.gather(0, self.members + done, count, thread)
@@ -260,7 +218,7 @@ cdef class Flow:
 
     cdef Index shortest_path(self, Index node) noexcept nogil:
         """Dijkstra's search for the nearest node short of its quota. It then moves the prices."""
-        cdef Index k = self.k, n_settled = 0, b
+        cdef Index k = self.k, n_visited = 0, b
         cdef double *distance = self.distance
         cdef double *reached = <double *>self.costs.first
         cdef const double *prices = self.prices
@@ -270,13 +228,13 @@ cdef class Flow:
             distance[b] = INFINITY
         self.parent[node] = -1
         while self.excess[node] >= 0:
-            # A settled node is hidden by NaN, which loses every comparison.
-            self.settled[n_settled], distance[node] = node, NAN
+            # A visited node is hidden by NaN, which loses every comparison.
+            self.visited[n_visited], distance[node] = node, NAN
             if node < k:
                 reached[node] = length
             else:
                 pool_reached = length
-            n_settled += 1
+            n_visited += 1
             base, cheapest = length - prices[node], self.cheapest + node * k
             if node == k:
                 for b in range(k):
@@ -291,9 +249,9 @@ cdef class Flow:
                     distance[k], self.parent[k] = base + prices[k], node
             node = least_place(distance, k + 1)
             length = max(length, distance[node])
-        for b in range(n_settled):
-            self.prices[self.settled[b]] += length - (
-                reached[self.settled[b]] if self.settled[b] < k else pool_reached)
+        for b in range(n_visited):
+            self.prices[self.visited[b]] += length - (
+                reached[self.visited[b]] if self.visited[b] < k else pool_reached)
         return node
 
     cdef bint path_holds(self, Index b) noexcept nogil:
@@ -384,3 +342,11 @@ cdef Index least_place(const double *values, Index count) noexcept nogil:
     while values[i] != least:
         i += 1
     return i
+
+
+cdef void run_offer_members(void *owner, Index task, int thread) noexcept nogil:
+    (<Flow>owner).offer_members(task, thread)
+
+
+cdef void run_augment(void *owner, Index task, int thread) noexcept nogil:
+    (<Flow>owner).augment(task, thread)

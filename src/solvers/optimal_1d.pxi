@@ -56,20 +56,27 @@ cdef inline Span span_between(const Moments *start, const Moments *stop) noexcep
 
 @cython.final
 cdef class Optimal1D:
-    """Ascending values with positive weights."""
+    """Values with positive weights, in stretches that no cluster may cross.
+
+    `begins_stretch` marks the first value of each. Values ascend within a stretch, and are
+    measured from its middle.
+    """
 
     cdef Index size, head, tail, last_crossing
+    cdef Index stop  # the end of the stretch that is being swept
     cdef double penalty
     cdef Moments *prefix
     cdef double *best  # the least cost of the values before each place
     cdef Index *previous
     cdef Index *starts
     cdef Index *wins_from
+    cdef const uint8_t[::1] begins_stretch
     cdef Arena arena
 
-    def __init__(self, const double[::1] values, const double[::1] weights):
+    def __init__(self, const double[::1] values, const double[::1] weights,
+                 const uint8_t[::1] begins_stretch):
         cdef Index size = values.shape[0], middle = size // 2, i
-        self.size, self.arena = size, Arena()
+        self.size, self.begins_stretch, self.arena = size, begins_stretch, Arena()
         self.prefix = <Moments *>self.arena.take((size + 1) * sizeof(Moments))
         self.best = <double *>self.arena.take(8 * (size + 1))
         self.previous = <Index *>self.arena.take(3 * (size + 1) * sizeof(Index))
@@ -77,11 +84,9 @@ cdef class Optimal1D:
         with nogil:
             memset(self.prefix + middle, 0, sizeof(Moments))
             for i in range(middle, size):
-                self.prefix[i + 1] = add_moments(
-                    self.prefix[i], values[i] - values[middle], weights[i])
+                self.prefix[i + 1] = add_moments(self.prefix[i], values[i], weights[i])
             for i in range(middle, 0, -1):
-                self.prefix[i - 1] = add_moments(
-                    self.prefix[i], values[i - 1] - values[middle], -weights[i - 1])
+                self.prefix[i - 1] = add_moments(self.prefix[i], values[i - 1], -weights[i - 1])
 
     def cost(self, const cnp.npy_intp[::1] cuts):
         """The sum of squares of the clusters between consecutive cuts."""
@@ -96,7 +101,8 @@ cdef class Optimal1D:
         cdef Index place = self.size
         self.penalty, self.head, self.tail, self.last_crossing = penalty, 0, 0, 0
         self.best[0] = self.starts[0] = self.wins_from[0] = 0
-        run_tasks(<Task>Optimal1D.sweep, self, ceil_div(self.size, VALUES_PER_TASK),
+        self.begin_stretch(0)
+        run_tasks(run_sweep, self, ceil_div(self.size, VALUES_PER_TASK),
                   200.0 * self.size, 1)
         cuts = [place]
         while place:
@@ -112,11 +118,22 @@ cdef class Optimal1D:
             start = self.previous[i] = self.starts[self.head]
             self.best[i] = self.best[start] + self.penalty + span_between(
                 self.prefix + start, self.prefix + i).cost
-            if i < self.size:
+            if i == self.size:
+                return
+            if self.begins_stretch[i]:
+                self.head = self.tail
+                self.starts[self.tail], self.wins_from[self.tail], self.best[i] = i, 0, 0
+                self.begin_stretch(i)
+            else:
                 self.enqueue(i)
 
+    cdef void begin_stretch(self, Index first) noexcept nogil:
+        self.stop = first + 1
+        while self.stop < self.size and not self.begins_stretch[self.stop]:
+            self.stop += 1
+
     cdef inline void enqueue(self, Index i) noexcept nogil:
-        cdef Index rival, low, high = self.size + 1, probe, step = 1
+        cdef Index rival, low, high = self.stop + 1, probe, step = 1
         cdef Span gap
         cdef double handicap
         while True:
@@ -130,7 +147,7 @@ cdef class Optimal1D:
                 return
             self.tail -= 1
         # Crossings move slowly, so gallop from the last one before halving.
-        probe = min(max(self.last_crossing, low + 1), self.size)
+        probe = min(max(self.last_crossing, low + 1), self.stop)
         while low + 1 < high:
             if self.overtakes(i, probe, gap, handicap):
                 high, probe = probe, probe - step
@@ -140,7 +157,7 @@ cdef class Optimal1D:
             if not low < probe < high:
                 probe, step = (low + high) // 2, self.size
         self.last_crossing = high
-        if high <= self.size:
+        if high <= self.stop:
             self.tail += 1
             self.starts[self.tail], self.wins_from[self.tail] = i, high
 
@@ -150,3 +167,7 @@ cdef class Optimal1D:
         cdef double pull = difference(self.prefix[end].first, self.prefix[i].first) - (
             gap.mean * weight)
         return handicap * weight * (gap.weight + weight) <= gap.weight * pull * pull
+
+
+cdef void run_sweep(void *owner, Index task, int thread) noexcept nogil:
+    (<Optimal1D>owner).sweep(task, thread)

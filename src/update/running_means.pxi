@@ -23,7 +23,7 @@ cdef class RunningMeans:
         self.members, self.ends = <int32_t *>arena.take(4 * n), <int32_t *>arena.take(4 * (k + 1))
         self.sums = arena.take_each(rows.n_threads, 8 * d)
         group_by(<int32_t *>data_of(labels, cnp.NPY_INT32, n), NULL, n, k, self.members, self.ends)
-        rows.run(<Task>RunningMeans.fold_cluster, self, k, <double>n * rows.row_cost + k * d)
+        rows.run(run_fold_cluster, self, k, <double>n * rows.row_cost + k * d)
 
     cdef void fold_cluster(self, Index c, int thread) noexcept nogil:
         cdef Index d = self.rows.n_features, done = self.ends[c - 1] if c else 0, count, r, j
@@ -54,3 +54,7 @@ cdef class RunningMeans:
         share = weight / self.counts[c] if self.rows.sparse else 1
         for j in range(d):
             mean[j] = mean[j] * share + sums[j] / self.counts[c]
+
+
+cdef void run_fold_cluster(void *owner, Index task, int thread) noexcept nogil:
+    (<RunningMeans>owner).fold_cluster(task, thread)

@@ -1,102 +1,10 @@
-# Exact cluster sums, kept up to date from the rows that changed cluster.
-#
-# Each value is cut into limbs on a fixed grid by adding and subtracting a large constant
-# (Demmel and Nguyen, "Fast reproducible floating-point summation", 2013). A limb is narrow
-# enough that n of them add without rounding, and the limbs cover every bit that the survey
-# saw. So sums depend neither on order nor on threads, and taking a row out is exact.
-
-cdef enum:
-    MAX_LIMBS = 256
-    # Beyond this, threads share out the clusters instead of each keeping sums of its own.
-    PRIVATE_SUMS_BYTES = 8 << 20
-
-cdef struct Grid:
-    Index n_limbs
-    double[MAX_LIMBS] cutters  # adding and subtracting one rounds to the unit of its limb
-
-
-cdef int binary_exponent(double x) noexcept nogil:
-    """The least e with x < 2**e."""
-    cdef int exponent
-    frexp(x, &exponent)
-    return exponent
-
-
-cdef void lay_grid(Grid *grid, BitRange values, BitRange factors, Index n_terms) noexcept nogil:
-    """Limbs for sums of products of a value and a factor."""
-    cdef int width = 52 - binary_exponent(4.0 * n_terms), limb
-    cdef int top = binary_exponent(values.largest) + binary_exponent(factors.largest), bottom
-    grid.n_limbs = 1
-    if values.largest > 0:
-        bottom = max(-1074, binary_exponent(values.finest) + binary_exponent(factors.finest) - 2)
-        grid.n_limbs = max(1, ceil_div(top - bottom, width))
-    for limb in range(grid.n_limbs):
-        grid.cutters[limb] = ldexp(1.5, 52 + top - (limb + 1) * width)
-
-
-cdef inline void add_value(double *limbs, Index stride, const Grid *grid, Index n_limbs,
-                           double value) noexcept nogil:
-    cdef double piece
-    cdef Index limb
-    for limb in range(n_limbs - 1):
-        piece = (value + grid.cutters[limb]) - grid.cutters[limb]
-        limbs[limb * stride] += piece
-        value -= piece
-    limbs[(n_limbs - 1) * stride] += value
-
-
-cdef inline void move_vector(vdouble rest, double *source, double *target, Index stride,
-                             const Grid *grid, Index n_limbs) noexcept nogil:
-    cdef vdouble piece, cutter
-    cdef Index limb
-    for limb in range(n_limbs):
-        piece = rest
-        if limb < n_limbs - 1:
-            cutter = splat_d(grid.cutters[limb])
-            piece = (rest + cutter) - cutter
-            rest = rest - piece
-        store_d(target + limb * stride, load_d(target + limb * stride) + piece)
-        if source != NULL:
-            store_d(source + limb * stride, load_d(source + limb * stride) - piece)
-
-
-cdef inline void move_row(Row row, double factor, double *source, double *target, Index stride,
-                          const Grid *grid, Index n_limbs) noexcept nogil:
-    """Add a multiple of a row to the target's limbs, and take it from the source's, if any."""
-    cdef Index whole = row.size & -DOUBLE_LANES, j
-    if row.columns != NULL:
-        for j in range(row.size):
-            add_value(target + row.columns[j], stride, grid, n_limbs, factor * row.values[j])
-        for j in range(row.size if source != NULL else 0):
-            add_value(source + row.columns[j], stride, grid, n_limbs, -factor * row.values[j])
-        return
-    for j from 0 <= j < whole by DOUBLE_LANES:
-        move_vector(splat_d(factor) * load_d(row.values + j), source + j if source else NULL,
-                    target + j, stride, grid, n_limbs)
-    if whole < row.size:
-        move_vector(splat_d(factor) * load_first_d(row.values + whole, row.size - whole),
-                    source + whole if source else NULL, target + whole, stride, grid, n_limbs)
-
-
-cdef inline DoubleDouble limb_total(const double *limbs, Index stride, Index n_limbs) noexcept nogil:
-    cdef DoubleDouble total = DoubleDouble(limbs[0], 0)
-    cdef Index limb
-    for limb in range(1, n_limbs):
-        total = dd_add(total, limbs[limb * stride])
-    return dd_add(DoubleDouble(total.high, 0), total.low)
-
-
-cdef inline double dd_quotient(DoubleDouble a, DoubleDouble b) noexcept nogil:
-    """a / b, rounded once, so that the mean of equal rows is that row."""
-    cdef double rough = a.high / b.high
-    return rough + (fma(-rough, b.high, a.high) + a.low - rough * b.low) / b.high
-
+# Exact cluster sums in limbs, kept up to date from the rows that changed cluster.
 
 @cython.final
 cdef class Sums:
     """The weighted sum of each cluster's rows.
 
-    `bits`, as in a survey, must cover `n_terms` rows that include these. Sums that were made
+    `value_range` must cover `n_terms` rows that include these. Sums that were made
     with the same two have records that add exactly.
     """
 
@@ -110,19 +18,16 @@ cdef class Sums:
     cdef PerThread copies
     cdef PerThread scratch
     cdef const int32_t *labels
-    cdef cnp.ndarray cached_means
+    cdef cnp.ndarray latest_means, earlier_means  # the second only while the first is filled
     cdef bint single
     cdef Arena arena
 
-    def __init__(self, Rows rows not None, tuple bits, Index n_terms, Index n_clusters, dtype):
-        cdef BitRange weights = BitRange(bits[1], bits[3])
+    def __init__(self, Rows rows not None, value_range, Index n_terms, Index n_clusters, dtype):
         cdef Index d = rows.n_features, size
         self.rows, self.n_clusters, self.arena = rows, n_clusters, Arena()
-        lay_grid(&self.grid, BitRange(bits[0], bits[2]), weights, n_terms)
-        lay_grid(&self.weight_grid, BitRange(1, 1), weights, n_terms)
+        lay_grids(&self.grid, &self.weight_grid, value_range, n_terms)
         self.stride = round_up(d, DOUBLE_LANES)
-        self.record_size = round_up(
-            self.grid.n_limbs * self.stride + self.weight_grid.n_limbs + 1, DOUBLE_LANES)
+        self.record_size = record_size(&self.grid, &self.weight_grid, d)
         size = round_up(8 * self.record_size * n_clusters, CACHE_LINE) + CACHE_LINE
         private = size * (rows.n_threads - 1) <= PRIVATE_SUMS_BYTES and (
             rows.n_samples > 16 * n_clusters)
@@ -133,8 +38,13 @@ cdef class Sums:
         self.counted = new_vector(rows.n_samples, cnp.NPY_INT32)
         memset(self.counted.data, -1, 4 * rows.n_samples)
         self.weights = np.zeros(n_clusters)
-        self.cached_means = np.zeros((n_clusters, d), dtype)
-        self.single = cnp.PyArray_ITEMSIZE(self.cached_means) == 4
+        self.single = dtype == np.float32
+
+    @staticmethod
+    def bytes_per_cluster(value_range, Index n_terms, Index n_features):
+        cdef Grid grid, weight_grid
+        lay_grids(&grid, &weight_grid, value_range, n_terms)
+        return sizeof(double) * record_size(&grid, &weight_grid, n_features)
 
     @property
     def joins_passes(self):
@@ -142,10 +52,10 @@ cdef class Sums:
         return self.n_owners == 1
 
     def recount(self, cnp.ndarray labels not None):
-        """Bring the sums in line with valid `labels`."""
+        """Bring the sums in line with `labels`. A row that has always had -1 is left out."""
         cdef Index n = self.rows.n_samples
         self.labels = <int32_t *>data_of(labels, cnp.NPY_INT32, n)
-        self.rows.run(<Task>Sums.recount_task, self,
+        self.rows.run(run_recount, self,
                       ceil_div(n, TASK_ROWS) if self.n_owners == 1 else self.n_owners,
                       <double>n * self.rows.row_cost)
         if self.n_owners > 1:
@@ -159,10 +69,17 @@ cdef class Sums:
         counted[i] = cluster
 
     def means(self):
-        """Each cluster's mean, of unit length for cosine, and zeros where it has no weight."""
-        run_tasks(<Task>Sums.settle, self, self.n_clusters,
+        """Each cluster's mean, of unit length for cosine, and zeros where it has no weight.
+
+        The next call copies unchanged means from this result, so it must not be written to.
+        """
+        cdef cnp.ndarray fresh = new_matrix(self.n_clusters, self.rows.n_features,
+                                            cnp.NPY_FLOAT32 if self.single else cnp.NPY_FLOAT64)
+        self.earlier_means, self.latest_means = self.latest_means, fresh
+        run_tasks(run_finish_cluster, self, self.n_clusters,
                   2.0 * self.n_clusters * self.record_size, self.rows.n_threads)
-        return cnp.PyArray_Copy(self.cached_means)
+        self.earlier_means = None
+        return fresh
 
     def records(self):
         """The limbs of every sum and weight, in a form that is the same on every machine."""
@@ -273,13 +190,15 @@ cdef class Sums:
         move_row(Row(lost, row.columns, row.size), 1, source, target, self.stride, &self.grid,
                  self.grid.n_limbs)
 
-    cdef void settle(self, Index cluster, int thread) noexcept nogil:
+    cdef void finish_cluster(self, Index cluster, int thread) noexcept nogil:
         """Merge the copies of one cluster's record, and divide if it has changed."""
         cdef Index d = self.rows.n_features, n_limbs = self.grid.n_limbs, copy, j
         cdef Index stride = self.stride
         cdef double *total = self.record(0, cluster)
         cdef double *changes
         cdef double *mean = <double *>part_of(self.scratch, thread)
+        cdef Index n_bytes = d * (sizeof(float) if self.single else sizeof(double))
+        cdef char *out = self.latest_means.data + cluster * n_bytes
         cdef DoubleDouble weight
         for copy in range(1, self.n_copies):
             changes = self.record(copy, cluster)
@@ -287,7 +206,8 @@ cdef class Sums:
                 for j in range(self.record_size):
                     total[j] += changes[j]
                     changes[j] = 0
-        if not total[self.record_size - 1]:
+        if not total[self.record_size - 1] and self.earlier_means is not None:
+            memcpy(out, self.earlier_means.data + cluster * n_bytes, n_bytes)
             return
         total[self.record_size - 1] = 0
         weight = limb_total(total + n_limbs * stride, 1, self.weight_grid.n_limbs)
@@ -306,9 +226,9 @@ cdef class Sums:
             scale_to_unit(mean, mean, d)
         if self.single:
             for j in range(d):
-                (<float *>self.cached_means.data)[cluster * d + j] = <float>mean[j]
+                (<float *>out)[j] = <float>mean[j]
         else:
-            memcpy(<double *>self.cached_means.data + cluster * d, mean, 8 * d)
+            memcpy(out, mean, n_bytes)
 
 
 cdef inline void divide_limbs(const double *limbs, Index d, Index n_limbs, DoubleDouble weight,
@@ -316,3 +236,11 @@ cdef inline void divide_limbs(const double *limbs, Index d, Index n_limbs, Doubl
     cdef Index j
     for j in range(d):
         out[j] = dd_quotient(limb_total(limbs + j, d, n_limbs), weight)
+
+
+cdef void run_recount(void *owner, Index task, int thread) noexcept nogil:
+    (<Sums>owner).recount_task(task, thread)
+
+
+cdef void run_finish_cluster(void *owner, Index task, int thread) noexcept nogil:
+    (<Sums>owner).finish_cluster(task, thread)

@@ -8,7 +8,7 @@ from reference import unit
 from support import assert_same_fit, both_estimators, misplaced, rng
 
 import kmeans_core
-from kmeans_core import KMeans, assign
+from kmeans_core import KMeans, MiniBatchKMeans, assign
 
 GROUPS = np.arange(900) % 6
 DIRECTIONS = unit(np.eye(6, 20)[GROUPS] + rng(0).normal(0, 0.07, (900, 20)))
@@ -62,3 +62,11 @@ def test_assign_ignores_the_length_of_centres():
     assert_allclose(distances, 1 - (DIRECTIONS * DIRECTIONS[GROUPS]).sum(axis=1), atol=1e-14)
     with pytest.raises(ValueError, match="no direction"):
         assign(X, np.zeros((2, 20)), metric="cosine")
+
+
+def test_a_stream_takes_an_empty_document():
+    model = MiniBatchKMeans(3, metric="cosine", random_state=0).partial_fit(np.eye(4))
+    before = model.cluster_centers_.copy()
+    model.partial_fit(np.zeros((1, 4)))
+    np.testing.assert_array_equal(model.cluster_centers_, before)
+    assert (model.labels_.tolist(), model.inertia_) == ([0], 1)

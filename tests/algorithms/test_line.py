@@ -64,3 +64,13 @@ def test_the_result_describes_bins():
 def test_bad_input_is_named(x, cause):
     with pytest.raises(ValueError, match=cause):
         kmeans_1d(x, 2)
+
+
+@pytest.mark.parametrize("scale", [1e9, 1e18, 1e100])
+def test_small_groups_among_huge_values(scale):
+    far = [i * scale for i in range(1, 8)]
+    assert kmeans_1d([0, 1, 2, 10, 11, 12, *far], 9).inertia == 4
+    near = np.random.default_rng(0).normal(size=3000)
+    assert kmeans_1d(np.r_[near, np.repeat(far, 900)], 27).inertia == pytest.approx(
+        kmeans_1d(near, 20).inertia, rel=1e-12
+    )

@@ -8,6 +8,8 @@ from numpy.testing import assert_array_equal
 from support import IRIS, assert_same_fit, misplaced, rng
 
 from kmeans_core import KMeans, assign, kmeans_1d
+from kmeans_core._data.samples import read_samples
+from kmeans_core._engines.cpu.engine import CpuEngine
 
 # du Merle, Hansen, Jaumard and Mladenović (2000), for k = 2 to 10.
 IRIS_OPTIMA = [152.348, 78.8514, 57.2285, 46.4462, 39.04, 34.2982, 29.9889, 27.7861, 25.834]
@@ -58,3 +60,12 @@ def test_one_column_gets_the_proven_optimum():
     x = rng(0).lognormal(size=2000)
     inertia = KMeans(20, refine=True, random_state=0).fit(x[:, None]).inertia_
     assert inertia == pytest.approx(kmeans_1d(x, 20).inertia, rel=1e-12)
+
+
+def test_centres_may_outgrow_the_screen_for_few_columns():
+    """Breathing adds centres to those that the screen was chosen for."""
+    X, k = np.random.default_rng(0).random((2**18 + 9, 2)), 2**18
+    engine = CpuEngine(read_samples(X[::1000]), k)
+    engine.assign(X[:k])
+    engine.assign(X)
+    assert engine.labels.tolist() == list(range(0, len(X), 1000))

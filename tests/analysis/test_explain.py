@@ -80,3 +80,16 @@ def test_describe_profiles_columns_that_the_model_never_saw():
     assert table["zip"].tolist() == ["94110", "10001"]
     assert table["member"].tolist() == [0.5, 1]
     assert table["seen"][0] == np.datetime64("2020-01-02")
+
+
+def test_describe_of_a_balanced_model_ignores_the_order_of_the_rows():
+    model, order = (
+        BalancedKMeans(5, random_state=0).fit(IRIS),
+        np.random.default_rng(0).permutation(150),
+    )
+    for name, values in describe(model, IRIS[order]).items():
+        assert_allclose(values, describe(model, IRIS)[name])
+    assert (
+        describe(model, IRIS + 1)["size"].tolist()
+        == np.bincount(model.predict(IRIS + 1), None, 5).tolist()
+    )

@@ -5,10 +5,11 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
+import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
 from support import IRIS, SIX, blobs
 
-from kmeans_core import KMeans, choose_k, plot, silhouette_score
+from kmeans_core import BalancedKMeans, BisectingKMeans, KMeans, choose_k, plot, silhouette_score
 
 plt.switch_backend("agg")
 
@@ -70,3 +71,24 @@ def test_convergence_has_a_line_for_each_start():
     lines = plot.convergence(model, IRIS).lines
     assert len(lines) == 3
     assert min(line.get_ydata()[-1] for line in lines) == pytest.approx(model.fit(IRIS).inertia_)
+
+
+def test_regions_are_those_of_predict():
+    X = np.random.default_rng(0).random((500, 2))
+    model = BisectingKMeans(7, random_state=0).fit(X)
+    image = plot.clusters(model, X).images[0]
+    left, right, bottom, top = image.get_extent()
+    middles = (np.arange(500) + 0.5) / 500
+    grid = np.meshgrid(left + (right - left) * middles, bottom + (top - bottom) * middles)
+    expected = plot.colors(model.predict(np.stack(grid, axis=2).reshape(-1, 2)))
+    assert_array_equal(image.get_array().reshape(-1, 4), expected)
+
+
+def test_size_limits_have_no_regions():
+    X = np.random.default_rng(0).lognormal(size=(500, 2))
+    assert not plot.clusters(BalancedKMeans(4, random_state=0).fit(X), X).images
+
+
+def test_plots_under_pandas_output():
+    with sklearn.config_context(transform_output="pandas"):
+        assert len(plot.clusters(KMeans(3).fit(IRIS), IRIS).collections[0].get_offsets()) == 150

@@ -119,3 +119,13 @@ def test_a_sample_is_scikit_learns():
     options = dict(sample_size=100, random_state=3)
     expected = metrics.silhouette_score(X, labels, **options)
     assert kmeans_core.silhouette_score(X, labels, **options) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("scale", [5e37, 1e-42])
+@pytest.mark.parametrize("container", [np.asarray, sp.csr_array])
+def test_extreme_float32_values(scale, container):
+    X = (np.random.default_rng(0).normal(size=(256, 23)) * scale).astype("f4")
+    found, wanted = (
+        silhouette_samples(x, np.arange(256) % 2) for x in (container(X), X.astype("f8"))
+    )
+    np.testing.assert_allclose(found, wanted, atol=1e-6)

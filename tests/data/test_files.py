@@ -1,6 +1,9 @@
 """Arrays in files, and fits under a memory limit."""
 
+import threading
+
 import h5py
+import netCDF4
 import numpy as np
 import pytest
 import zarr
@@ -9,7 +12,7 @@ from support import assert_same_fit, at_most, blobs, isolated, linux_only, rng
 
 import kmeans_core
 from kmeans_core import KMeans
-from kmeans_core._engines.cpu import engine as _engine
+from kmeans_core._algorithms import seeding
 
 
 class Watched:
@@ -17,9 +20,10 @@ class Watched:
 
     def __init__(self, values, fail_after=np.inf):
         self._values, self._fail_after, self.n_read = values, fail_after, 0
-        self.shape, self.dtype = values.shape, values.dtype
+        self.shape, self.dtype, self.threads = values.shape, values.dtype, set()
 
     def __getitem__(self, rows):
+        self.threads.add(threading.get_ident())
         self.n_read += len(self._values[rows])
         if self.n_read > self._fail_after:
             raise OSError("the disk is gone")
@@ -97,20 +101,6 @@ def test_bounds_spare_the_reading_of_settled_rows():
     at_most("passes over the file", source.n_read / len(X), 10)
 
 
-def test_a_large_file_is_seeded_on_a_sample(monkeypatch):
-    monkeypatch.setattr(_engine, "LARGE_FILE_VALUES", 100_000)
-    monkeypatch.setattr(_engine, "SAMPLE_VALUES", 50_000)
-    X = blobs(60_000, k=40, d=16)[0]
-    sources = [Watched(X), Watched(X)]
-    small, ample = (
-        KMeans(40, random_state=0, max_memory=limit).fit(source)
-        for source, limit in zip(sources, (1e6, None), strict=True)
-    )
-    assert_same_fit(small, ample)
-    at_most("passes over the file", sources[0].n_read / len(X), 12)
-    at_most("inertia per value", small.inertia_ / X.size, 1.01)
-
-
 def test_a_failed_read_is_raised_and_leaves_the_model():
     X = blobs(200_000)[0]
     model = KMeans(3, random_state=0, max_memory=1e6).fit(X[:600])
@@ -139,3 +129,81 @@ def test_max_memory_is_kept():
         out(extra_bytes(lambda: model.fit(X)))
     """)
     at_most("extra MB", extra / 1e6, 33)
+
+
+def test_packed_netcdf_is_read_as_its_slices_are(tmp_path):
+    """The variable declares uint8, but its slices are floats."""
+    with netCDF4.Dataset(tmp_path / "a.nc", "w") as file:
+        file.createDimension("pixel", 4), file.createDimension("band", 1)
+        kelvin = file.createVariable("kelvin", "u1", ("pixel", "band"), fill_value=0)
+        kelvin.scale_factor, kelvin.add_offset = 1.0, 200.0
+        kelvin[:] = [[250], [252], [300], [302]]
+        assert sorted(KMeans(2, random_state=0).fit(kelvin).cluster_centers_[:, 0]) == [251, 301]
+        kelvin[2] = np.ma.masked
+        with pytest.raises(ValueError, match="masked"):
+            KMeans(2).fit(kelvin)
+
+
+@pytest.mark.parametrize("name", ["KMeans", "MiniBatchKMeans", "BalancedKMeans"])
+def test_slices_may_differ_in_dtype(name):
+    class Shards(Watched):
+        def __getitem__(self, rows):
+            return X[rows].astype("u1") if rows.stop <= 30_000 else X[rows]
+
+    X = (
+        rng(0).integers(200, size=(40_000, 4))
+        * np.r_[np.ones(30_000), np.full(10_000, 2.5)][:, None]
+    )
+    make, options = getattr(kmeans_core, name), dict(random_state=0, max_iter=3, max_memory=1e6)
+    assert_same_fit(*(make(3, **options).fit(rows) for rows in (Shards(X), X)))
+
+
+def test_a_source_whose_chunks_raise():
+    class Rectilinear(Watched):
+        @property
+        def chunks(self):
+            raise NotImplementedError
+
+    X = blobs()[0]
+    assert_same_fit(*(KMeans(3, random_state=0).fit(rows) for rows in (Rectilinear(X), X)))
+
+
+def test_only_the_callers_thread_reads():
+    source = Watched(rng(0).random((200_000, 16)))
+    model = KMeans(20, max_iter=3, n_threads=4, max_memory=4e6, random_state=0).fit(source)
+    model.transform(source), model.score(source)
+    assert source.threads == {threading.get_ident()}
+
+
+def test_a_fit_inside_h5py_visititems(tmp_path):
+    """The caller holds h5py's lock there."""
+    found = isolated(f"""
+        import h5py
+        with h5py.File({str(tmp_path / "X.h5")!r}, "w") as file:
+            file["X"] = rng(0).random((100_000, 16))
+            fit = lambda rows: len(kmeans_core.k_means(rows, 3, max_iter=2, n_threads=2)[0])
+            out(file.visititems(lambda name, rows: [fit(rows) for _ in range(5)]))
+    """)
+    assert found == [3] * 5
+
+
+def test_a_large_memmap_is_seeded_on_all_rows(tmp_path):
+    """A sample would miss the rare, far groups."""
+    X = rng(0).integers(0, 8, (2**21 + 1, 64), dtype="u1")
+    for j in range(10):
+        X[rng(j).integers(len(X), size=12), 6 * j : 6 * j + 6] = 255
+    np.save(tmp_path / "X.npy", X)
+    mapped = np.load(tmp_path / "X.npy", mmap_mode="r")
+    assert_same_fit(*(KMeans(11, random_state=0, max_iter=1).fit(rows) for rows in (mapped, X)))
+
+
+@pytest.mark.filterwarnings("error")
+def test_seeding_that_rereads_a_large_file_names_the_alternative(monkeypatch):
+    monkeypatch.setattr(seeding, "LARGE_FILE_BYTES", 1_000_000)
+    X, options = blobs(20_000, k=40, d=16)[0], dict(n_clusters=40, max_iter=1, max_memory=1e6)
+    with pytest.warns(UserWarning, match=r"k-means\|\|"):
+        KMeans(**options).fit(Watched(X))
+    KMeans(**options).fit(X)
+    KMeans(**options | {"max_memory": None}).fit(Watched(X))
+    KMeans(**options, init="k-means||").fit(source := Watched(X))
+    at_most("passes over the file", source.n_read / len(X), 20)

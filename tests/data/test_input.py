@@ -1,7 +1,5 @@
 """Containers, dtypes and layouts."""
 
-import warnings
-
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -100,18 +98,11 @@ def test_seeding_boolean_input():
     at_most("seedings of 20 with a repeat", sum(len(set(y[p])) < 3 for p in picks), 0)
 
 
-def test_masked_values_are_not_used():
-    """Masked cells are refused, warned about or ignored, never silently clustered."""
+def test_masked_cells_are_refused():
     X, _ = blobs()
-    X[:30, 0] = -9999
-    with warnings.catch_warnings(record=True) as seen:
-        warnings.simplefilter("always")
-        try:
-            model = kmeans_core.KMeans(3, random_state=0).fit(np.ma.masked_equal(X, -9999))
-        except (ValueError, TypeError):
-            return
-    if not any("mask" in str(w.message).lower() for w in seen):
-        at_most("centres on the fill value", np.sum(model.cluster_centers_[:, 0] < -100), 0)
+    X[7:30, 0] = -9999
+    with pytest.raises(ValueError, match="masked cells, the first in row 7"):
+        kmeans_core.KMeans(3).fit(np.ma.masked_equal(X, -9999))
 
 
 @both_estimators

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from support import (
     OFFSETS,
+    all_estimators,
     at_most,
     blobs,
     cost,
-    isolated,
     misplaced,
     offset_blobs,
     offsets,
@@ -84,20 +84,32 @@ def test_inertia_many_rows_float32():
         ("f4", 1e30),
         ("f8", 1e-30),
         ("f8", 1e30),
-        ("f8", 1e-170),
-        ("f8", 1e160),
     ],
 )
-def test_extreme_magnitude(dtype, scale, tmp_path):
-    """Very large or small finite data is clustered correctly or refused."""
+def test_extreme_magnitudes_within_the_limits(dtype, scale):
     X, y = blobs()
-    path = str(tmp_path / "x.npy")
-    np.save(path, (X * scale).astype(dtype))
-    labels = isolated(f"""
-        try:
-            out(kmeans_core.KMeans(3, random_state=0).fit(np.load({path!r})).labels_.tolist())
-        except ValueError:
-            out(None)
-    """)
-    if labels is not None:
-        at_most("share misplaced", misplaced(y, np.array(labels)), 0)
+    labels = kmeans_core.KMeans(3, random_state=0).fit((X * scale).astype(dtype)).labels_
+    at_most("share misplaced", misplaced(y, labels), 0)
+
+
+@all_estimators
+@pytest.mark.parametrize("scale, cause", [(1e-170, "underflow"), (1e160, "overflow")])
+@pytest.mark.parametrize("n_rows", [600, 60_000])
+def test_magnitudes_past_the_limits_are_refused(name, scale, cause, n_rows):
+    with pytest.raises(ValueError, match=f"{cause} float64. Rescale"):
+        getattr(kmeans_core, name)(3).fit(blobs(n_rows)[0] * scale)
+
+
+@all_estimators
+def test_a_model_takes_its_own_tiny_centre(name):
+    rows = [[1], [-1], [3e-200]]
+    model = getattr(kmeans_core, name)(1, random_state=0).fit(rows)
+    assert model.predict(rows).tolist() == [0, 0, 0]
+    assert model.predict(rows[2:]).tolist() == [0]
+
+
+def test_tiny_centres_are_refused_only_beside_tiny_rows():
+    centers = [[0], [1e-200]]
+    assert kmeans_core.assign([[1.0], [2]], centers)[1].tolist() == [1, 4]
+    with pytest.raises(ValueError, match="underflow"):
+        kmeans_core.assign(centers, centers)

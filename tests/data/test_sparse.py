@@ -1,5 +1,7 @@
 """Sparse matrices in unusual but valid forms."""
 
+import copy
+
 import numpy as np
 import pytest
 import scipy.sparse as sp
@@ -7,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import silhouette_samples
 from support import (
     all_estimators,
+    assert_same_fit,
     at_most,
     blobs,
     both_estimators,
@@ -115,3 +118,27 @@ def test_silhouettes_of_wide_rows(metric):
     labels = np.arange(903) % 5
     found = kmeans_core.silhouette_samples(A, labels, metric=metric)
     assert_allclose(found, silhouette_samples(A, labels, metric=metric), atol=1e-9)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+@pytest.mark.parametrize("name", ["KMeans", "MiniBatchKMeans", "BisectingKMeans", "BalancedKMeans"])
+def test_leaving_out_unused_columns_changes_no_bit(name, metric, monkeypatch):
+    random = np.random.default_rng(0)
+    words = random.choice(50_003, 400, replace=False)
+    columns = np.concatenate([random.choice(words, 11, replace=False) for _ in range(600)])
+    X = sp.csr_array((np.ones(6600), (np.arange(600).repeat(11), columns)), (600, 50_003))
+    model = getattr(kmeans_core, name)(12, metric=metric, max_iter=3, n_init=1, random_state=0)
+    narrow = copy.deepcopy(model.fit(X))
+    if name != "BalancedKMeans":
+        assert_array_equal(narrow.predict(X), narrow.labels_)
+    monkeypatch.setattr("kmeans_core._data.sparse.FEW_COLUMNS", 10**9)
+    assert_same_fit(narrow, model.fit(X))
+
+
+def test_sparse_distances_keep_their_digits_beside_large_values():
+    X = np.random.default_rng(0).lognormal(0, 9, (200, 31))
+    X[:, 3] = 0
+    assert not kmeans_core.KMeans.from_centers(X).transform(sp.csr_array(X)).diagonal().any()
+    centers = X + 1e-9 * (np.arange(31) == 3)
+    found = kmeans_core.KMeans.from_centers(centers).transform(sp.csr_array(X)).diagonal()
+    np.testing.assert_allclose(found, 1e-9, rtol=1e-10)

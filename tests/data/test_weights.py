@@ -59,14 +59,10 @@ def test_huge_weight_ratio(dtype):
 
 @pytest.mark.parametrize("scale", [1e-50, 1e-12, 1e12, 1e40])
 def test_weight_scale_float32(scale):
-    """Scaling all weights leaves a float32 fit unchanged, or is refused."""
+    """Scaling all weights leaves a float32 fit unchanged."""
     X, y = blobs()
-    try:
-        model = kmeans_core.KMeans(3, init=X[:3]).fit(
-            X.astype("f4"), sample_weight=np.full(600, scale)
-        )
-    except ValueError:
-        return
+    weights = np.full(600, scale)
+    model = kmeans_core.KMeans(3, init=X[:3]).fit(X.astype("f4"), sample_weight=weights)
     at_most("centre error", abs(model.cluster_centers_ - means(X, y)).max(), 1e-3)
 
 

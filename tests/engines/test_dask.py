@@ -10,8 +10,9 @@ import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
 from numpy.testing import assert_allclose, assert_array_equal
-from support import at_most, blobs, rng
+from support import all_estimators, at_most, blobs, rng
 
+import kmeans_core
 from kmeans_core import BisectingKMeans, KMeans, MiniBatchKMeans, describe, k_means
 
 X = rng(0).normal(size=(3000, 6)) + 1e6
@@ -164,3 +165,38 @@ def test_calls_that_load_a_frame_still_check_its_names():
             call(lazy[list("fedcba")])
     with pytest.raises(ValueError, match="2D"):
         KMeans(3).fit(lazy["a"])
+
+
+@all_estimators
+def test_results_are_lazy_and_fit_back_into_their_frame(name, tmp_path):
+    """Dask merges a file's partitions when few columns are read, and a filter empties some."""
+    names = list("abcdef")
+    frame = pd.DataFrame(X, columns=names, index=np.arange(3000) * 3)
+    dd.from_pandas(frame.assign(**{f"z{i}": 1.0 for i in range(30)}), 12).to_parquet(tmp_path)
+    whole = dd.read_parquet(tmp_path)
+    for lazy in (whole, whole.map_partitions(lambda part: part[part.index >= 2000])):
+        model = getattr(kmeans_core, name)(3, random_state=0, max_iter=2).fit(lazy[names])
+        with dask.config.set(scheduler=lambda *_, **__: pytest.fail("computed")):
+            predicted = model.predict(lazy[names])
+            distances = model.set_output(transform="pandas").transform(lazy[names])
+        found = lazy.assign(fitted=model.labels_, predicted=predicted).compute()
+        assert_array_equal(found["fitted"], model.labels_)
+        assert_array_equal(found["predicted"], model.predict(found[names]))
+        assert distances.compute().equals(model.transform(found[names]))
+
+
+def test_labels_from_memory_are_stored():
+    model = BisectingKMeans(3).fit(da.from_array(X, 700))
+    assert_array_equal(
+        pickle.loads(pickle.dumps(model)).labels_, model.labels_.compute(), strict=True
+    )
+
+
+def test_blocks_are_trusted_over_the_declared_dtype():
+    lazy = da.from_array(X, 700).map_blocks(np.copy, meta=np.zeros((0, 0), "f4"))
+    assert_matches(*(KMeans(3, init=X[:3]).fit(rows) for rows in (lazy, X)))
+
+
+def test_parallel_seeding_is_that_in_memory():
+    options = dict(n_clusters=7, init="k-means||", max_iter=2, random_state=0)
+    assert_matches(*(KMeans(**options).fit(rows) for rows in (da.from_array(X, 700), X)))

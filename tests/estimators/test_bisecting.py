@@ -45,3 +45,11 @@ def test_inertia_describes_the_centres_after_short_splits(seed):
     assert model.inertia_ == pytest.approx(
         np.square(X - model.cluster_centers_[model.labels_]).sum()
     )
+
+
+def test_predict_follows_replaced_centres():
+    X = np.random.default_rng(0).random((300, 2))
+    model = BisectingKMeans(5, random_state=0).fit(X)
+    for centers in (X[:5], X[:3]):
+        model.cluster_centers_ = centers
+        assert model.predict(centers).tolist() == list(range(len(centers)))

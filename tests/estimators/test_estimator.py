@@ -105,7 +105,7 @@ def test_threads_and_callback_are_not_pickled():
         {"max_samples": 1.5},
         {"max_memory": "1GB"},
         {"metric": "manhattan"},
-        {"random_state": np.random.default_rng(0)},
+        {"random_state": "0"},
     ],
     ids=str,
 )

@@ -1,6 +1,9 @@
 """Saved and pickled models. The files in `stored/` are from format 1, and must always open."""
 
+import gzip
+import io
 import json
+import os
 import pickle
 import pickletools
 from pathlib import Path
@@ -9,7 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal, assert_equal
-from support import IRIS, all_estimators, assert_same_fit
+from support import IRIS, all_estimators, assert_same_fit, linux_only, rng
 
 import kmeans_core
 from kmeans_core import KMeans, MiniBatchKMeans, load
@@ -84,14 +87,93 @@ def test_a_newer_format_asks_for_an_upgrade(tmp_path):
 
 
 def test_a_failed_save_keeps_the_old_file(tmp_path, monkeypatch):
-    def full_disk(file, **_):
-        file.write(b"half")
+    def full_disk(descriptor):
         raise OSError("no space")
 
     model, path = KMeans.from_centers(IRIS[:3]), tmp_path / "model.npz"
     model.save(path)
-    monkeypatch.setattr(np, "savez", full_disk)
+    monkeypatch.setattr(os, "fsync", full_disk)
     with pytest.raises(OSError, match="no space"):
         fitted("KMeans").save(path)
     assert list(tmp_path.iterdir()) == [path]
     assert_array_equal(load(path).cluster_centers_, IRIS[:3])
+
+
+def test_a_flipped_bit_in_an_arrays_shape_is_damage(tmp_path):
+    """NumPy then stops short of the member's end, where its checksum is checked."""
+    path = tmp_path / "model.npz"
+    KMeans.from_centers(rng(0).normal(size=(100, 50))).save(path)
+    content = bytearray(path.read_bytes())
+    content[content.rindex(b"(100, 50)") + 3] ^= 16
+    path.write_bytes(content)
+    with pytest.raises(ValueError, match="damaged"):
+        load(path)
+
+
+@all_estimators
+@pytest.mark.parametrize(
+    "attribute, value, cause",
+    [
+        ("max_iter", 0, "max_iter"),
+        ("flagged_", {1, 2}, "flagged_"),
+        ("names_", {0: "small"}, "names_"),
+        ("n_features_in_", 3, "number of features"),
+    ],
+)
+def test_what_would_not_load_is_not_saved(name, attribute, value, cause, tmp_path):
+    model, path = fitted(name), tmp_path / "model.npz"
+    model.save(path)
+    setattr(model, attribute, value)
+    with pytest.raises((ValueError, TypeError), match=cause):
+        model.save(path)
+    assert_same_fit(load(path), model)
+
+
+@all_estimators
+def test_replaced_centres_are_saved(name, tmp_path):
+    model = fitted(name)
+    model.cluster_centers_ = IRIS[::60].tolist()
+    model.save(tmp_path / "model.npz")
+    assert_array_equal(load(tmp_path / "model.npz").predict(FRAME), model.predict(FRAME))
+
+
+@linux_only
+def test_save_keeps_the_mode_and_writes_through_a_link(tmp_path):
+    real, link = tmp_path / "real.npz", tmp_path / "link.npz"
+    KMeans(2).fit(IRIS).save(real)
+    real.chmod(0o600), link.symlink_to("real.npz")
+    KMeans(3).fit(IRIS).save(link)
+    assert (link.is_symlink(), load(real).n_clusters) == (True, 3)
+    assert real.stat().st_mode & 0o777 == 0o600
+
+
+def test_file_objects(tmp_path):
+    model = fitted("KMeans")
+    with gzip.open(tmp_path / "model.gz", "wb") as file:
+        model.save(file)
+    with gzip.open(tmp_path / "model.gz") as file:
+        assert_same_fit(load(file), model)
+    with pytest.raises(TypeError, match="binary"):
+        model.save(io.StringIO())
+
+
+def test_running_out_of_memory_is_not_damage(monkeypatch):
+    def no_memory(*_, **__):
+        raise MemoryError
+
+    monkeypatch.setattr(np, "load", no_memory)
+    with pytest.raises(MemoryError):
+        load(STORED / "KMeans.npz")
+
+
+def test_files_and_pickles_name_their_release(tmp_path):
+    model = fitted("KMeans")
+    assert kmeans_core.__version__.encode() in pickle.dumps(model)
+    model.save(tmp_path / "model.npz")
+    arrays = dict(np.load(tmp_path / "model.npz"))
+    header = json.loads(arrays["header"].item())
+    assert header["kmeans_core_version"] == kmeans_core.__version__
+    header["kmeans_core_version"], header["parameters"]["dict"]["novelty"] = "9.0", 1
+    np.savez(tmp_path / "model.npz", **arrays | {"header": json.dumps(header)})
+    with pytest.raises(ValueError, match=r"9\.0.*novelty.*Upgrade"):
+        load(tmp_path / "model.npz")

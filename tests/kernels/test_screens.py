@@ -1,37 +1,28 @@
 """Every strategy on every instruction set, forced in turn, against brute force."""
 
-from importlib import import_module
-
 import numpy as np
 import pytest
 import reference
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 
-from kmeans_core._backend import USABLE_INSTRUCTION_SETS
-
-NARROW = ["Screen", "LowDimScreen", "QuantizedScreen", "FloatScreen"]
-WIDE = ["QuantizedScreen", "bytes", "FloatScreen"]
+NARROW = ["BruteForceScreen", "LowDimScreen", "QuantizedScreen", "FloatScreen"]
+WIDE = ["QuantizedScreen", "int8", "FloatScreen"]
 
 
-@pytest.fixture(params=USABLE_INSTRUCTION_SETS)
-def kernels(request):
-    return import_module(f"kmeans_core._kernels_{request.param}")
-
-
-def make_screen(kernels, strategy, X, resident, slack=1.0, weights=None, cosine=False):
-    rows = kernels.DenseRows(X, weights, None, cosine, 2)
-    screen = getattr(kernels, "QuantizedScreen" if strategy == "bytes" else strategy)(
-        rows, resident, slack
+def make_screen(kernels, strategy, X, weights=None, cosine=False, **options):
+    rows = kernels.DenseRows(X, weights, cosine=cosine, n_threads=2)
+    screen = getattr(kernels, "QuantizedScreen" if strategy == "int8" else strategy)(
+        rows, **options
     )
     if isinstance(screen, kernels.QuantizedScreen):
-        screen.use_int8 = strategy == "bytes"
+        screen.use_int8 = strategy == "int8"
     return rows, screen
 
 
-def count_wrong(kernels, strategy, X, path, resident=True, slack=1.0):
-    """Wrong labels over a path of centres, along which a resident screen keeps its bounds."""
-    rows, screen = make_screen(kernels, strategy, X, resident, slack)
+def count_wrong(kernels, strategy, X, path, keeps_state=True, **options):
+    """Wrong labels over a path of centres, along which a keeps_state screen keeps its bounds."""
+    rows, screen = make_screen(kernels, strategy, X, keeps_state=keeps_state, **options)
     return sum(
         np.sum(screen.assign(kernels.Centers(centers, rows)) != reference.nearest(X, centers))
         for centers in path
@@ -82,15 +73,38 @@ KINDS = ["blobs", "offset", "tight", "lattice", "repeats", "tiny", "huge", "scal
 SHAPES = [(s, d) for s in NARROW[1:3] for d in (2, 3, 7)] + [(s, 70) for s in WIDE]
 
 
-@pytest.mark.parametrize("strategy", [*NARROW, "bytes"])
-@pytest.mark.parametrize("resident", [False, True])
-def test_all_small_sizes(kernels, strategy, resident):
+@pytest.mark.parametrize("strategy", NARROW)
+@pytest.mark.parametrize("keeps_state", [False, True])
+def test_all_small_sizes(kernels, strategy, keeps_state):
     rng = np.random.default_rng(0)
     sizes = [(n, 3, 5) for n in range(1, 70)] + [(37, d, 5) for d in range(1, 33)]
     for n, d, k in sizes + [(70, 9, k) for k in range(1, 70)]:
         X = rng.integers(4, size=(n, d)).astype(float)
         path = [rng.integers(4, size=(k, d)).astype(float) for _ in range(2)]
-        assert count_wrong(kernels, strategy, X, path, resident) == 0, (n, d, k)
+        assert count_wrong(kernels, strategy, X, path, keeps_state) == 0, (n, d, k)
+
+
+@pytest.mark.parametrize("keeps_state", [False, True])
+def test_all_small_sizes_in_int8(kernels, keeps_state):
+    """The int8 tile needs four groups, which are larger when no state is kept."""
+    rng = np.random.default_rng(0)
+    sizes = [(n, 130, 130) for n in range(1, 70)] + [(37, d, 130) for d in range(128, 161)]
+    for n, d, k in sizes + [(37, 130, k) for k in range(97, 130)]:
+        X = rng.integers(4, size=(n, d)).astype(float)
+        path = [rng.integers(4, size=(k, d)).astype(float) for _ in range(2)]
+        rows, screen = make_screen(kernels, "int8", X, keeps_state=keeps_state)
+        for centers in path:
+            labels = screen.assign(kernels.Centers(centers, rows))
+            assert screen.has_int8_panels
+            assert_array_equal(labels, reference.nearest(X, centers), str((n, d, k)))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_bounds_hold_without_the_full_history(kernels, kind):
+    rng = np.random.default_rng(0)
+    X = awkward(kind, rng, 600, 40)
+    path = wandering(X[:100].copy(), rng, 20)
+    assert count_wrong(kernels, "QuantizedScreen", X, path, full_history=False) == 0
 
 
 @pytest.mark.parametrize("strategy, d", SHAPES)
@@ -101,25 +115,27 @@ def test_awkward_data_with_moving_centres(kernels, strategy, d, kind):
     start = np.vstack([X[:128], X[abs(X[:, 0]).argsort()[-3:]]])
     path = wandering(start, rng, 18 if d < 70 else 10)
     assert count_wrong(kernels, strategy, X, path) == 0
-    assert count_wrong(kernels, strategy, X, path[-1:], resident=False) == 0
+    assert count_wrong(kernels, strategy, X, path[-1:], keeps_state=False) == 0
 
 
 @pytest.mark.parametrize("d", [1, 2, 5])
-@pytest.mark.parametrize("resident", [False, True])
-def test_deep_trees_of_boxes(kernels, d, resident):
+@pytest.mark.parametrize("keeps_state", [False, True])
+def test_deep_trees_of_boxes(kernels, d, keeps_state):
     rng = np.random.default_rng(d)
     X = np.round(rng.normal(size=(20_001, d)), 2)
-    assert count_wrong(kernels, "LowDimScreen", X, wandering(X[:700], rng, 2), resident) == 0
+    assert count_wrong(kernels, "LowDimScreen", X, wandering(X[:700], rng, 2), keeps_state) == 0
 
 
 @pytest.mark.parametrize("d", [48, 63, 130, 515])
-def test_bytes_survive_uneven_columns(kernels, d):
+def test_int8_survives_uneven_columns(kernels, d):
     """Mass in one pair of columns, or in one run of them, must not overflow 16-bit sums."""
     rng = np.random.default_rng(d)
     X = rng.normal(size=(600, d)) * 0.05
     X[:200, :2] += 3 * rng.choice([-1, 1], (200, 1))
     X[200:400, :64] += rng.choice([-1, 1], (200, 1))
-    assert count_wrong(kernels, "bytes", X, wandering(X[::4].copy(), rng, 3)) == 0
+    path = wandering(X[::2].copy(), rng, 3)
+    assert count_wrong(kernels, "int8", X, path) == 0
+    assert count_wrong(kernels, "int8", X, path[:1], keeps_state=False) == 0
 
 
 @pytest.mark.parametrize("strategy, d", SHAPES)
@@ -131,19 +147,17 @@ def test_near_ties_need_the_error_bounds(kernels, strategy, d):
     far = np.vstack([X + 50, X[:1] * np.ones((4000, 1))]), [c + 50 for c in path]
     cases = [(X, path), far]
     assert sum(count_wrong(kernels, strategy, *case) for case in cases) == 0
-    assert sum(count_wrong(kernels, strategy, *case, slack=1e-4) for case in cases) > 0
+    assert sum(count_wrong(kernels, strategy, *case, error_scale=1e-4) for case in cases) > 0
 
 
 def test_sparse_near_ties_need_the_error_bound(kernels):
     X, centers = nearly_tied(np.random.default_rng(0), 3000, 40, 20)
     A = sp.csr_array(X)
-    rows = kernels.SparseRows(
-        A.data, A.indices, A.indptr.astype(np.int64), 40, None, None, False, 2
-    )
+    rows = kernels.SparseRows(A.data, A.indices, A.indptr.astype(np.int64), 40, n_threads=2)
     table = kernels.Centers(centers, rows)
-    exact = kernels.Screen(rows, False).assign(table)
-    assert_array_equal(kernels.FloatScreen(rows, False).assign(table), exact)
-    assert (kernels.FloatScreen(rows, False, 0).assign(table) != exact).any()
+    exact = kernels.BruteForceScreen(rows).assign(table)
+    assert_array_equal(kernels.FloatScreen(rows).assign(table), exact)
+    assert (kernels.FloatScreen(rows, error_scale=0).assign(table) != exact).any()
 
 
 @pytest.mark.parametrize("strategy, d", SHAPES)
@@ -153,10 +167,10 @@ def test_cosine_screens_agree_with_the_deciding_distance(kernels, strategy, d, s
     X = 1 + spread * rng.normal(size=(1100, d))
     path = wandering(X[:130].copy(), rng, 4)
     X[::50] = 0
-    rows, screen = make_screen(kernels, strategy, X, True, cosine=True)
+    rows, screen = make_screen(kernels, strategy, X, keeps_state=True, cosine=True)
     for centers in path:
         table = kernels.Centers(centers, rows)
-        assert_array_equal(screen.assign(table), kernels.Screen(rows, False).assign(table))
+        assert_array_equal(screen.assign(table), kernels.BruteForceScreen(rows).assign(table))
 
 
 @pytest.mark.parametrize("strategy, d", SHAPES)
@@ -168,11 +182,16 @@ def test_seeding_is_the_same_under_every_screen(kernels, strategy, d, kind):
     draws = rng.random((59, 19 if d == 7 else 5))
 
     def seeds(name):
-        rows, screen = make_screen(kernels, name, X, True, weights=weights)
-        seeder = kernels.Seeder(screen, kernels.DataStats(rows), 60, draws.shape[1], 0)
+        rows, screen = make_screen(kernels, name, X, weights, keeps_state=True)
+        scorer = {
+            "BruteForceScreen": lambda: None,
+            "LowDimScreen": lambda: kernels.LowDimScorer(screen),
+            "FloatScreen": lambda: kernels.FloatScorer(rows),
+        }.get(name, lambda: kernels.QuantizedScorer(screen))()
+        seeder = kernels.Seeder(rows, scorer, 3, 60, draws.shape[1], 0)
         return [(seeder.add_best(step), seeder.potential) for step in draws]
 
-    assert seeds(strategy) == seeds("Screen")
+    assert seeds(strategy) == seeds("BruteForceScreen")
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -182,8 +201,8 @@ def test_distances_and_rankings(kernels, kind, d, k):
     centers = X[:k] * (1 + 1e-13)
     rows = kernels.DenseRows(X, None, None, False, 2)
     table, expected = kernels.Centers(centers, rows), reference.deciding_distances(X, centers)
-    assert_allclose(kernels.Pairwise(rows, table, False, True).matrix(), expected**0.5, rtol=1e-10)
+    assert_allclose(kernels.Pairwise(rows, table, roots=True).matrix(), expected**0.5, rtol=1e-10)
     for top in (1, 3, k):
-        labels, distances = kernels.Ranking(rows, False).rank(table, top)
+        labels, distances = kernels.Ranking(rows, table, top).rank()
         assert_array_equal(labels, expected.argsort(axis=1, kind="stable")[:, :top])
         assert_array_equal(distances, np.sort(expected, axis=1)[:, :top])

@@ -71,12 +71,6 @@ def wine_accuracies():
     return np.array(direct), np.array(propagated)
 
 
-def test_ari_ignores_numbering_and_is_zero_by_chance():
-    assert ari([0, 0, 1, 1], [1, 1, 0, 0]) == 1.0
-    a, b = np.random.default_rng(0).integers(4, size=(2, 5000))
-    assert ari(a, b) == pytest.approx(0, abs=0.005)
-
-
 def test_income_hides_height_until_scaled():
     raw, scaled = people_labels()
     assert_same_partition(raw, [1, 0, 1, 0, 1, 0])

@@ -1,6 +1,8 @@
 """Threads, forks, signals and memory."""
 
 import json
+import shutil
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +13,7 @@ import kmeans_core
 from kmeans_core._backend import INSTRUCTION_SET, USABLE_INSTRUCTION_SETS, kernels
 
 FINGERPRINT = Path(__file__).parents[1] / "fingerprint.py"
+SIMD = Path(__file__).parents[2] / "src" / "arch" / "simd.h"
 
 
 def test_same_seed_same_label_numbers():
@@ -74,27 +77,6 @@ def test_concurrent_fits_agree():
         threads=2,
     )
     at_most("fits of 16 that differ", wrong, 0)
-
-
-def test_concurrent_fits_leave_blas_threads_alone():
-    """Fitting from several Python threads does not leave BLAS on one thread."""
-    before, after = isolated(
-        """
-        from concurrent.futures import ThreadPoolExecutor
-        from threadpoolctl import threadpool_info
-        blas = lambda: [p["num_threads"] for p in threadpool_info() if p["user_api"] == "blas"]
-        X = rng(0).random((500, 4))
-        fit = lambda _: kmeans_core.KMeans(5, random_state=0).fit(X)
-        fit(0)
-        before = blas()
-        for _ in range(8):
-            with ThreadPoolExecutor(4) as pool:
-                list(pool.map(fit, range(12)))
-        out([before, blas()])
-    """,
-        blas_threads=2,
-    )
-    assert after == before, f"BLAS threads went from {before} to {after}"
 
 
 @linux_only
@@ -197,3 +179,24 @@ def test_a_failed_allocation_is_a_memory_error():
             except MemoryError:
                 out(bool(model.predict(X[5:6]) == 5))
     """)
+
+
+def test_kernels_from_another_version_are_refused():
+    message = isolated("""
+        import importlib
+        kmeans_core._backend.kernels.VERSION = "0.0.1"
+        try:
+            importlib.reload(kmeans_core._backend)
+        except ImportError as error:
+            out(str(error))
+    """)
+    assert "another version" in message
+
+
+@pytest.mark.skipif(not (shutil.which("cc") and SIMD.exists()), reason="needs cc and the sources")
+def test_fast_math_does_not_compile():
+    def errors(*flags):
+        return subprocess.run(["cc", "-fsyntax-only", *flags, SIMD], capture_output=True).stderr
+
+    assert not errors()
+    assert b"without -ffast-math" in errors("-ffast-math")

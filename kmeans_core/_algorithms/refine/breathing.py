@@ -11,10 +11,10 @@ import numpy as np
 from numpy.random import RandomState
 
 from kmeans_core._algorithms.lloyd import iterate
-from kmeans_core._data.checks import Floats, Labels, totals_by_label
-from kmeans_core._data.samples import Samples
+from kmeans_core._data.samples import Samples, read_samples
 from kmeans_core._engines.cpu.engine import CpuEngine
-from kmeans_core._engines.cpu.queries import top_nearest
+from kmeans_core._engines.cpu.queries import top_nearest, totals_by_label
+from kmeans_core._typing import Floats, Labels
 
 ITERATIONS_IN, ITERATIONS_OUT = 4, 9
 # A short run also ends when its centres move less than this share of the mean cost of a row.
@@ -53,7 +53,7 @@ def breathe(
     noise: float = NOISE,
 ) -> Solution:
     """Grow a solution towards `depth` centres past n_clusters, and shrink it back."""
-    threshold = SETTLED * solution.cost / engine.samples.total_weight()
+    threshold = SETTLED * solution.cost / engine.samples.total_weight
     count = n_clusters + depth - len(solution.centers)
     if count > 0:
         centers = _with_more(engine.samples, solution, count, rng, noise)
@@ -61,7 +61,7 @@ def breathe(
             centers, _ = iterate(engine, centers, ITERATIONS_IN, threshold)
             weights = engine.means()[1].copy()
     else:
-        centers = solution.centers.copy()
+        centers = solution.centers
         weights = totals_by_label(solution.labels, engine.samples.weights, len(centers))
     while len(centers) > n_clusters:
         centers, weights = _with_fewer(engine.samples, centers, weights, n_clusters, rng, noise)
@@ -96,18 +96,18 @@ def _with_fewer(
 ) -> tuple[Floats, Floats]:
     """Merge disjoint pairs of neighbours, cheapest first by Ward's cost, towards n_clusters."""
     k, width = len(centers), min(len(centers), N_PARTNERS)
-    partners, gaps = top_nearest(Samples(centers, n_threads=samples.n_threads), centers, width)
+    partners, gaps = top_nearest(read_samples(centers, n_threads=samples.n_threads), centers, width)
     joint = np.maximum(weights[:, None] + weights[partners], 1e-300)
     costs = (
         gaps * (weights[partners] / joint) * (weights * (1 + noise * rng.random_sample(k)))[:, None]
     )
-    kept, touched = np.ones(k, bool), set()
+    centers, kept, touched = centers.copy(), np.ones(k, bool), set()
     for place in np.argsort(costs, axis=None, kind="stable").tolist():
         a, b = sorted((place // width, int(partners.flat[place])))
         if a == b or a in touched or b in touched:
             continue
         merged = centers[a] + (centers[b] - centers[a]) * (weights[b] / joint.flat[place])
-        if not samples.cosine or merged.any():
+        if samples.metric.undefined(merged[None]) is None:
             centers[a] = merged
         weights[a], kept[b] = joint.flat[place], False
         touched |= {a, b}

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from kmeans_core._backend import kernels
-from kmeans_core._data.checks import Floats, Indices, Labels, totals_by_label
 from kmeans_core._data.samples import Samples
-from kmeans_core._engines.cpu.queries import top_nearest
+from kmeans_core._engines.cpu.queries import distances_to_own, top_nearest, totals_by_label
+from kmeans_core._engines.cpu.sums import new_sums
+from kmeans_core._typing import Floats, Indices, Labels
 
 N_CHOICES = 3
 RANKED_ROWS = 1 << 17
@@ -22,19 +22,18 @@ def hartigan_centers(
     between distinct clusters, each of which is sure to gain.
     """
     n_clusters = len(centers)
-    sums = samples.new_sums(n_clusters, np.float64)
+    sums = new_sums(samples, n_clusters, np.float64)
 
-    def settle(labels: Labels) -> tuple[Floats, Floats, Floats]:
+    def measure(labels: Labels) -> tuple[Floats, Floats, Floats]:
         sums.recount(labels)
-        means = sums.means()
-        unplaced = ~means.any(axis=1) if samples.cosine else sums.weights == 0
-        means[unplaced] = centers[unplaced]
-        residuals = kernels.Residuals(samples.rows, True)
-        distances = residuals.measure(kernels.Centers(means, samples.rows), labels).distances
+        means = samples.metric.repair(sums.means(), centers)
+        if not sums.weights.all():
+            means = np.where(sums.weights[:, None] > 0, means, centers)
+        distances = distances_to_own(samples, means, labels)
         weighted = distances if samples.weights is None else distances * samples.weights
         return means, distances, totals_by_label(labels, weighted, n_clusters)
 
-    means, distances, costs = settle(labels)
+    means, distances, costs = measure(labels)
     for _ in range(rounds):
         rows, targets, gains = _gainful_moves(
             samples, labels, means, distances, sums.weights, costs
@@ -44,12 +43,12 @@ def hartigan_centers(
         cost = costs.sum()
         moved = labels.copy()
         moved[rows] = targets
-        means, distances, costs = settle(moved)
+        means, distances, costs = measure(moved)
         if costs.sum() >= cost or not sums.weights.all():
             sure = _between_distinct_clusters(labels[rows], targets, gains)
             moved = labels.copy()
             moved[rows[sure]] = targets[sure]
-            means, distances, costs = settle(moved)
+            means, distances, costs = measure(moved)
         labels = moved
         if cost - costs.sum() <= tol * cost:
             break
@@ -77,9 +76,11 @@ def _gainful_moves(
         own = labels[span, None]
         weights = 1.0 if samples.weights is None else samples.weights[span, None]
         with np.errstate(divide="ignore", invalid="ignore"):
-            saved = -_added_cost(samples, -weights, distances[span, None], totals[own], costs[own])
-            gains = saved - _added_cost(
-                samples, weights, their_distances, totals[choices], costs[choices]
+            saved = -samples.metric.added_cost(
+                -weights, distances[span, None], totals[own], costs[own]
+            )
+            gains = saved - samples.metric.added_cost(
+                weights, their_distances, totals[choices], costs[choices]
             )
         # The last row of a cluster stays.
         allowed = (
@@ -90,18 +91,6 @@ def _gainful_moves(
         found.append((first + rows, choices[rows, best], gains[rows, best]))
     rows, targets, gains = map(np.concatenate, zip(*found, strict=True))
     return rows, targets, gains
-
-
-def _added_cost(
-    samples: Samples, weight: Floats | float, distance: Floats, total: Floats, cost: Floats
-) -> Floats:
-    """What a cluster's cost gains from a point at this deciding distance from its centre."""
-    if not samples.cosine:
-        return distance * weight * total / (total + weight)
-    # A cluster costs twice the difference between its weight and the length of its sum.
-    length = total - cost / 2
-    aligned, lost = length + weight, length * weight * distance
-    return 2 * lost / (aligned + np.sqrt(np.maximum(aligned**2 - lost, 0)))
 
 
 def _between_distinct_clusters(sources: Labels, targets: Labels, gains: Floats) -> Indices:

@@ -8,8 +8,8 @@ from kmeans_core._algorithms.monitor import Monitor
 from kmeans_core._algorithms.optimal_1d import optimal_centers
 from kmeans_core._algorithms.refine.breathing import NOISE, breathe, solution_from
 from kmeans_core._algorithms.refine.hartigan import hartigan_centers
-from kmeans_core._data.checks import Floats
 from kmeans_core._engines.cpu.engine import CpuEngine
+from kmeans_core._typing import Floats
 
 # Small problems get more breaths. The count follows the shape alone, so that results repeat.
 FEWEST_BREATHS, MOST_BREATHS, BREATHS_BUDGET = 14, 120, 2e7
@@ -35,7 +35,7 @@ def refine(
     if len(run.centers) == 1 or run.cost == 0:
         return run
     run = run._replace(labels=run.labels.copy())
-    if samples.n_features == 1 and not samples.cosine:
+    if samples.n_features == 1 and not samples.metric.unit_rows:
         centers = optimal_centers(samples, len(run.centers)).astype(samples.dtype)
     else:
         centers = _search(engine, run, effort, rng, monitor)
@@ -53,14 +53,14 @@ def _search(engine: CpuEngine, run: Run, effort: int, rng: RandomState, monitor:
     work = samples.n_samples * (samples.n_features + 8) * (1 + k / 32)
     n_breaths = effort * int(np.clip(BREATHS_BUDGET / work, FEWEST_BREATHS, MOST_BREATHS))
     depth = int(np.clip(FIRST_DEPTH * k, SHALLOW, DEEPEST))
-    best = current = solution_from(engine, run.centers, 0, 0)
+    best = current = solution_from(engine, run.centers, max_iter=0, threshold=0)
     tiny = samples.n_samples < FEW_ROWS
     monitor.phase("refining", n_breaths)
     for number in range(run.n_iter + 1, run.n_iter + 1 + n_breaths):
         trial = breathe(engine, current, k, depth, rng, BOLD_NOISE if tiny else NOISE)
-        if tiny and current.cost != trial.cost < NEAR_MISS * best.cost:
-            centers = hartigan_centers(samples, trial.centers, trial.labels, 0, 4)
-            trial = solution_from(engine, centers, 0, 0)
+        if tiny and trial.cost != current.cost and trial.cost < NEAR_MISS * best.cost:
+            centers = hartigan_centers(samples, trial.centers, trial.labels, tol=0, rounds=4)
+            trial = solution_from(engine, centers, max_iter=0, threshold=0)
         if trial.cost < best.cost * (DETOUR if tiny else 1):
             current = trial
         if trial.cost < best.cost:

@@ -1,90 +1,81 @@
-"""The engine: all that the Lloyd loop asks of the rows."""
+"""The engine for rows that this process can read."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from typing import ClassVar
 
 import numpy as np
-from numpy.random import RandomState
 
-from kmeans_core._algorithms.seeding import Init, initial_centers
 from kmeans_core._backend import kernels
-from kmeans_core._data.checks import Floats, Labels
 from kmeans_core._data.samples import Samples
-from kmeans_core._engines.cpu.queries import choose_screen, nearest_with_cost
-
-# Under cosine, a row this near its centre differs from it by rounding alone.
-COSINE_ROUNDING = 1e-13
-# A file of more values than this is seeded on a sample, so that it is not read for each seed.
-LARGE_FILE_VALUES = 1 << 27
-SAMPLE_VALUES, SAMPLE_ROWS_PER_CLUSTER = 1 << 23, 32
-
-# (distance, row, label, weight)
-FarRow = tuple[float, int, int, float]
+from kmeans_core._engines.cpu.draws import CandidateDraws
+from kmeans_core._engines.cpu.planning import plan_run
+from kmeans_core._engines.cpu.queries import farthest_rows, nearest_with_cost
+from kmeans_core._engines.cpu.sums import AnySums, grid_of, new_sums
+from kmeans_core._engines.protocol import Draw, FarRow, Transfer
+from kmeans_core._typing import Floats, Indices, Labels
 
 
 class CpuEngine:
-    """Labels and exact sums of the rows, kept current as the centres move."""
+    """An `Engine`, with the further questions that only rows within reach can answer."""
 
-    def __init__(self, samples: Samples, n_clusters: int, keeps_state: bool = True) -> None:
-        self.samples = samples
-        samples.survey()
-        self.screen = choose_screen(samples, n_clusters, keeps_state)
+    distributed: ClassVar[bool] = False
+
+    def __init__(self, samples: Samples, n_clusters: int, *, keeps_state: bool = True) -> None:
+        self.samples, self._keeps_state = samples, keeps_state
+        self._plan_for(n_clusters)
         self.reset()
+
+    def _plan_for(self, n_clusters: int) -> None:
+        sum_bytes = grid_of(self.samples).bytes_per_cluster(self.samples)
+        self._plan = plan_run(self.samples, n_clusters, sum_bytes, self._keeps_state)
+        self._screen = self._plan.make_screen(self.samples)
+        self._sums_fit = self._plan.memory.n_summed == n_clusters
 
     @staticmethod
     def label_once(samples: Samples, centers: Floats) -> tuple[Labels, float]:
-        """Labels and their cost, where no run follows."""
         return nearest_with_cost(samples, centers)
 
-    def start(
-        self, n_clusters: int, init: Init, rng: RandomState, on_seed: Callable[[], object] | None
-    ) -> Floats:
-        samples, d = self.samples, self.samples.n_features
-        reads_rows = callable(init) or (isinstance(init, str) and init == "k-means++")
-        if reads_rows and samples.in_file and samples.n_samples * d > LARGE_FILE_VALUES:
-            samples = samples.sample(
-                max(SAMPLE_VALUES // d, SAMPLE_ROWS_PER_CLUSTER * n_clusters), rng
-            )
-        screen = self.screen if samples is self.samples else None
-        return initial_centers(samples, n_clusters, init, rng, screen, on_seed)
-
     def reset(self) -> None:
-        """Begin a new run. Labels handed out before stay as they are."""
-        self.screen.forget()
+        self._screen.forget()
         self._table: kernels.Centers | None = None
-        self._sums: kernels.Sums | None = None
+        self._sums: AnySums | None = None
+        self._draws: CandidateDraws | None = None
         self._counted = False  # whether the last pass brought the sums up to date
 
     @property
     def labels(self) -> Labels:
-        """The engine's own array, which the next `assign` of this run overwrites."""
-        return self.screen.labels
+        return self._screen.labels
 
     def assign(self, centers: Floats) -> float:
-        """Give each row its nearest centre. Returns the centres' summed squared movement."""
         table = kernels.Centers(centers, self.samples.rows)
         if self._table is None or self._table.n_clusters != len(centers):
-            shift, self._sums = np.inf, None
+            shift, self._sums, self._draws = np.inf, None, None
+            if len(centers) > self._screen.max_clusters:
+                self._plan_for(len(centers))
         else:
             shift = table.squared_shift(self._table)
+        self._table, self._centers = table, centers
         if shift:
             self._label(table)
-        self._table = table
         return shift
 
     def _label(self, table: "kernels.Centers") -> None:
-        sums = self._sums_for(table)
-        self.screen.assign(table, None, sums)
-        self._counted = sums.joins_passes
+        sums = self._current_sums()
+        joined = sums if isinstance(sums, kernels.Sums) and sums.joins_passes else None
+        self._screen.assign(table, sums=joined)
+        self._counted = joined is not None
 
-    def _sums_for(self, table: "kernels.Centers") -> "kernels.Sums":
+    def _current_sums(self) -> AnySums:
         if self._sums is None:
-            self._sums = self.samples.new_sums(table.n_clusters, self.samples.dtype)
+            self._sums = self._new_sums(len(self._centers))
         return self._sums
 
-    def sums(self, transfers: Sequence[tuple[int, int]] = ()) -> "kernels.Sums":
-        """The clusters' sums, with each (row, cluster) of `transfers` counted there instead."""
-        assert self._table is not None
-        sums = self._sums_for(self._table)
+    def _new_sums(self, n_clusters: int) -> AnySums:
+        n_summed = n_clusters if self._sums_fit else self._plan.memory.n_summed
+        return new_sums(self.samples, n_clusters, self.samples.dtype, n_summed)
+
+    def _counted_sums(self, transfers: Sequence[Transfer]) -> AnySums:
+        sums = self._current_sums()
         if not self._counted:
             sums.recount(self.labels)
         self._counted = self._counted and not transfers
@@ -92,53 +83,52 @@ class CpuEngine:
             sums.transfer(row, cluster)
         return sums
 
-    def means(self, transfers: Sequence[tuple[int, int]] = ()) -> tuple[Floats, Floats]:
-        """The mean and the weight of each cluster. A cluster without weight has mean zero."""
-        sums = self.sums(transfers)
+    def means(self, transfers: Sequence[Transfer] = ()) -> tuple[Floats, Floats]:
+        sums = self._counted_sums(transfers)
         return sums.means(), sums.weights
 
     def cost(self) -> float:
-        """The weighted sum of each row's deciding distance to its centre."""
-        return self._residuals(False).total()
-
-    def distances(self) -> Floats:
-        return self._residuals(True).distances
-
-    def row_costs(self) -> Floats:
-        distances = self.distances()
-        if self.samples.weights is not None:
-            distances *= self.samples.weights
-        return distances
-
-    def _residuals(self, keep_distances: bool) -> "kernels.Residuals":
         assert self._table is not None
-        return kernels.Residuals(self.samples.rows, keep_distances).measure(
-            self._table, self.labels
-        )
+        return kernels.Residuals(self.samples.rows).measure(self._table, self.labels).total()
 
     def farthest(self, count: int) -> list[FarRow]:
+        return farthest_rows(self.samples, self._centers, self.labels, count)
+
+    def draw(self, candidates: Floats, seed: list[int], count: int) -> Draw:
+        if self._draws is None:
+            self._draws = CandidateDraws(self.samples)
+        return self._draws.draw(candidates, seed, count)
+
+    def row_costs(self) -> Floats:
+        """Each row's share of `cost`."""
         assert self._table is not None
-        return farthest_rows(self.samples, self._table, self.labels, count)
+        residuals = kernels.Residuals(self.samples.rows, keep_distances=True)
+        costs = residuals.measure(self._table, self.labels).distances
+        if self.samples.weights is not None:
+            costs *= self.samples.weights
+        return costs
 
+    def halves(self, items: Indices) -> list[tuple[Indices, float]]:
+        """For clusters 0 and 1 of two: the items that stand for their rows, and their cost."""
+        return kernels.split_in_two(items, self.labels, self.row_costs())
 
-def farthest_rows(
-    samples: Samples, table: "kernels.Centers", labels: Labels, count: int
-) -> list[FarRow]:
-    """The weighted rows farthest from their centres, farthest first, the lowest on a tie.
+    @property
+    def seeding_rereads(self) -> bool:
+        """Whether k-means++ has no copy of the rows, and so reads them all for each seed."""
+        return not self._screen.keeps_rows
 
-    Rows that sit on their centre are left out.
-    """
-    # Block maxima narrow the search, so that no distance is kept for each row.
-    peaks = kernels.Residuals(samples.rows, False, True).measure(table, labels).block_peaks
-    blocks = np.sort(np.argsort(-peaks, kind="stable")[:count])
-    rows = (blocks[:, None] * kernels.BLOCK_ROWS + np.arange(kernels.BLOCK_ROWS)).ravel()
-    rows = rows[rows < samples.n_samples]
-    part = samples.subset(rows)
-    distances = kernels.Residuals(part.rows, True).measure(table, labels[rows]).distances
-    weights = np.ones(len(rows)) if part.weights is None else part.weights
-    far = np.flatnonzero((distances > (COSINE_ROUNDING if samples.cosine else 0)) & (weights > 0))
-    if len(blocks) == count:
-        far = far[distances[far] >= peaks[blocks].min()]
-    far = far[np.argsort(-distances[far], kind="stable")[:count]]
-    columns = distances[far], rows[far], labels[rows[far]], weights[far]
-    return list(zip(*(column.tolist() for column in columns), strict=True))
+    def seeder(self, n_clusters: int, n_trials: int, first: int) -> "kernels.Seeder":
+        """Greedy k-means++ from row `first`, on the screen's copy of the rows if it has one."""
+        screen, rows = self._screen, self.samples.rows
+        screen.forget()
+        scorer: kernels.TrialScorer | None
+        if isinstance(screen, kernels.BruteForceScreen):
+            scorer = None
+        elif isinstance(screen, kernels.LowDimScreen) and screen.keeps_rows:
+            scorer = kernels.LowDimScorer(screen)
+        elif isinstance(screen, kernels.QuantizedScreen) and screen.keeps_rows:
+            scorer = kernels.QuantizedScorer(screen)
+        else:
+            scorer = kernels.FloatScorer(rows)
+        largest_weight = self.samples.value_range.largest_weight
+        return kernels.Seeder(rows, scorer, largest_weight, n_clusters, n_trials, first)

@@ -1,55 +1,90 @@
-"""Dask arrays and frames as blocks of whole rows, and lazy results for them."""
+"""A Dask array or DataFrame as blocks of whole rows, and lazy results that line up with them."""
 
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
+import dask
+import dask.array as da
 import numpy as np
+from dask.highlevelgraph import HighLevelGraph
 
-from kmeans_core._data.checks import Floats, Table
-from kmeans_core._data.samples import Samples
-
-
-def as_row_blocks(X: Table) -> Any:
-    """A 2-D Dask array whose chunks have all the columns."""
-    X = X.to_dask_array() if hasattr(X, "to_dask_array") else X
-    if X.ndim != 2:
-        raise ValueError(f"Expected 2D array, got {X.ndim}D array instead.")
-    return (with_sizes(X) if np.isnan(X.shape[1]) else X).rechunk({1: -1})
+from kmeans_core._data.header import Header
+from kmeans_core._data.table import Table, read_table
+from kmeans_core._typing import TableLike
 
 
-def without_rows(X: Table) -> Table:
-    """An in-memory table with the columns of X, and one row of zeros."""
-    if X.ndim == 2 and hasattr(X, "columns"):
-        return type(X._meta)(np.zeros((1, len(X.columns))), columns=X.columns)
-    return np.zeros((1, as_row_blocks(X).shape[1]))
+class Blocks:
+    """One lazy block for each chunk or partition of X, empty ones too."""
+
+    def __init__(self, X: TableLike) -> None:
+        self.sizes: Sequence[float]  # NaN where not known
+        if isinstance(X, da.Array):
+            if X.ndim == 2:
+                X = (with_sizes(X) if np.isnan(X.shape[1]) else X).rechunk({1: -1})
+            # One row with the shape of the others, or the error for that shape.
+            shape = (1, *X.shape[1:])[: X.ndim]
+            self.example = read_table(np.broadcast_to(np.zeros((), X.dtype), shape))
+            self.parts, self.sizes = list(X.to_delayed().ravel()), X.chunks[0]
+        else:
+            # Further optimising would merge the partitions of a file.
+            self.parts = X.simplify().to_delayed(optimize_graph=False)
+            self.sizes, self.example = [np.nan] * len(self.parts), self._example_of(X)
+        self.header = self.example.header
+
+    def _example_of(self, frame: Any) -> Table:
+        """Rows with the frame's columns. Only real ones show what a column of objects holds."""
+        dtypes = frame.dtypes if frame.ndim == 2 else [frame.dtype]
+        if all(dtype.kind in "fiubmM" for dtype in dtypes):
+            return read_table(frame._meta_nonempty[:1])
+        heads = (part.head(1).compute() for part in self.parts)
+        return read_table(next((head for head in heads if len(head)), frame._meta))
+
+    def known_sizes(self) -> list[int]:
+        """The number of rows in each block, which may take a pass over them."""
+        if np.isnan(self.sizes).any():
+            self.sizes = dask.compute(*(dask.delayed(_n_rows)(part) for part in self.parts))
+        return [int(size) for size in self.sizes]
+
+    def map(self, function: Callable[[Table], np.ndarray], name: str, header: Header) -> Any:
+        """A lazy array with `function` of each block, whose times are in the units of `header`."""
+        zeros = np.zeros((1, self.example.values.shape[1]), self.example.values.dtype)
+        empty = function(read_table(zeros))[:0]
+
+        def apply(block: Any, number: int, first_row: float) -> np.ndarray:
+            if not block.shape[0]:
+                return empty
+            table = read_block(block, header, number, first_row)
+            return function(table).astype(empty.dtype, copy=False)
+
+        call, key = dask.delayed(apply), f"{name}-{uuid.uuid4().hex}"
+        firsts = np.cumsum([0, *self.sizes]).tolist()
+        results = [
+            call(part, i, firsts[i], dask_key_name=(key, i)) for i, part in enumerate(self.parts)
+        ]
+        return joined(results, self.sizes, empty)
 
 
-def map_rows(
-    function: Callable[[Samples, Floats], np.ndarray],
-    X: Table,
-    centers: Floats,
-    metric: str,
-    n_threads: int | None,
-) -> Any:
-    """A lazy array with `function` of each chunk of rows and the centres."""
-    X, centers = as_row_blocks(X), centers.copy()
-    empty = function(Samples(np.zeros((1, X.shape[1]), X.dtype), None, metric), centers)[:0]
+def read_block(block: Any, header: Header, number: int, first_row: float) -> Table:
+    """A block whose errors name its rows in the whole, or else in the block."""
+    if np.isnan(first_row):
+        table = read_table(block, f"X (partition {number})")
+    else:
+        table = read_table(block)._replace(first_row=int(first_row))
+    return table.in_time_units(header.time_units)
 
-    def apply(block: Table) -> np.ndarray:
-        if not block.shape[0]:
-            return empty
-        result = function(Samples(block, None, metric, n_threads or 1), centers)
-        return result.astype(empty.dtype, copy=False)
 
-    return X.map_blocks(
-        apply,
-        chunks=(X.chunks[0], *empty.shape[1:]),
-        drop_axis=1 if empty.ndim == 1 else None,
-        meta=empty,
-        name=f"{function.__name__}-{uuid.uuid4().hex}",
-    )
+def joined(parts: list[Any], sizes: Sequence[float], empty: np.ndarray) -> Any:
+    """An array with a chunk for each lazy part, so that it fits back into their frame."""
+    name, others = f"joined-{uuid.uuid4().hex}", empty.shape[1:]
+    layer: Any = {(name, i, *[0] * len(others)): part.key for i, part in enumerate(parts)}
+    graph = HighLevelGraph.from_collections(name, layer, parts)
+    return da.Array(graph, name, (tuple(sizes), *((size,) for size in others)), meta=empty)
 
 
 def with_sizes(array: Any) -> Any:
     return array.copy().compute_chunk_sizes() if np.isnan(array.shape).any() else array
+
+
+def _n_rows(block: Any) -> int:
+    return block.shape[0]

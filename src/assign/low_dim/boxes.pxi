@@ -5,18 +5,8 @@
 # the centre nearest its middle m, is nearer all over the box (Kanungo and others, "An efficient
 # k-means clustering algorithm", 2002). With half-widths h, that is when
 #     |m - c|**2 - |m - p|**2 - 2 sum(h |c - p|)
-# exceeds a margin for rounding, which docs/design.md derives.
+# exceeds a margin for rounding, which docs/proofs.md derives.
 
-cdef enum:
-    LEAF_VECTORS = 4
-    LEAF = LEAF_VECTORS * LANES
-    MAX_BOX_FEATURES = 16
-    MAX_LEVELS = 8
-    FILTERED_TOGETHER = 4
-    SPLIT_SAMPLE = 32
-
-cdef float BOX_MARGIN = 2.0 ** -12
-cdef float BOX_MARGIN_PER_SQUARE = 2.0 ** -30
 
 cdef struct Tree:
     # The shape shared by all segments. Level 0 holds the leaves. A family is LANES sibling
@@ -107,7 +97,7 @@ cdef void fit_boxes(const Tree *tree, const float *leaves, Index d, Index size,
                     least, most = -LARGEST_SQUARE, LARGEST_SQUARE  # too wide to drop anything
                 target[j * LANES + box % LANES] = 0.5 * least + 0.5 * most
                 target[(d + j) * LANES + box % LANES] = (
-                    0.5 * most - 0.5 * least + 8 * UNIT_ROUNDOFF * max(-least, most))
+                    0.5 * most - 0.5 * least + BOX_WIDENING * max(-least, most))
 
 
 cdef struct Margins:

@@ -5,6 +5,19 @@
 # free. At distance r, the expansion |x|**2 + |c|**2 - 2 x.c errs by (d + 6) u (6 |x|**2 + 4 r**2).
 # Differences take longer, and r errs by only u (2 |x| + (d + 3) r).
 
+cdef enum LeafMethod:
+    BY_EXPANSION
+    BY_DIFFERENCES
+
+
+cdef Tolerance difference_tolerance(Rescaling rescaling, float error_scale) noexcept:
+    """Of `leaf_distances`."""
+    cdef float roundoff = error_scale * UNIT_ROUNDOFF
+    return Tolerance(relative=(rescaling.n_features + DIFFERENCE_ROUNDINGS) * roundoff,
+                     per_norm=DIFFERENCE_ROUNDINGS_PER_NORM * roundoff, floor=rescaling.floor,
+                     per_square=0)
+
+
 cdef inline void leaf_distances(const float *leaf, Index d, const float *center,
                                 vfloat *out) noexcept nogil:
     cdef vfloat offset
@@ -44,9 +57,9 @@ cdef inline void leaf_expansions(const float *leaf, Index d, const float *first,
             out[LEAF_VECTORS + v] = multiply_add(x, splat(second[j]), out[LEAF_VECTORS + v])
 
 
-cdef inline uint64_t screen_leaf(const float *leaf, Index d, bint expanded, const float *centers,
-                                 const int32_t *candidates, Index count, const Margins *margins,
-                                 int32_t *labels) noexcept nogil:
+cdef inline uint64_t screen_leaf(const float *leaf, Index d, LeafMethod method,
+                                 const float *centers, const int32_t *candidates, Index count,
+                                 const Margins *margins, int32_t *labels) noexcept nogil:
     """Write the place of each row's best candidate, and return a bit for each close call.
 
     Candidates are followed by the number of a centre that is infinitely far.
@@ -55,15 +68,15 @@ cdef inline uint64_t screen_leaf(const float *leaf, Index d, bint expanded, cons
     cdef vfloat[LEAF_VECTORS] squares
     cdef vint[LEAF_VECTORS] best, second
     cdef int32_t number_mask = (1 << bit_length(count)) - 1
-    cdef vfloat least, limit, stretch = splat(1 + margins.relative + number_mask * 2.0 ** -21)
+    cdef vfloat least, limit, stretch = splat(1 + margins.relative + number_mask * NUMBER_MARGIN)
     cdef vint value
     cdef uint64_t close = 0
-    cdef Index together = 2 if expanded else 1, i, c, v
+    cdef Index together = 2 if method == BY_EXPANSION else 1, i, c, v
     leaf_squares(leaf, d, squares)
     for v in range(LEAF_VECTORS):
         best[v] = second[v] = bits_of(splat(INFINITY))
     for i from 0 <= i < count by together:
-        if expanded:
+        if method == BY_EXPANSION:
             leaf_expansions(leaf, d, centers + candidates[i] * (d + 1),
                             centers + candidates[i + 1] * (d + 1), squares, values)
         else:
@@ -95,28 +108,3 @@ cdef inline void name_candidates(int32_t *labels, const int32_t *candidates,
     else:
         for r in range(LEAF):
             labels[r] = candidates[min(labels[r], count)]
-
-
-cdef inline Gain score_leaves(const float *leaves, Index d, const float *points,
-                              const Trials *trials, Index t, Index start, Index stop,
-                              const float *weights) noexcept nogil:
-    cdef Gain gain = Gain(splat(0), splat(0))
-    cdef vfloat[LEAF_VECTORS] values
-    cdef vint beyond
-    cdef uint64_t bits
-    cdef Index first, v, i
-    for first from start <= first < stop by LEAF:
-        leaf_distances(leaves + first * d, d, points + t * d, values)
-        beyond = splat_i(-1)
-        for v in range(LEAF_VECTORS):
-            beyond = beyond & less(load(trials.limits + first + v * LANES), values[v])
-        if mask_bits(beyond) == ALL_LANES:
-            continue
-        bits = 0
-        for v in range(LEAF_VECTORS):
-            i = first + v * LANES
-            bits |= not_beyond(values[v], load(trials.limits + i)) << v * LANES
-            tally(&gain, values[v], load(trials.limits + i), load(trials.errors + i),
-                  load(weights + i - start))
-        flag_rows(trials, t, first, bits)
-    return gain

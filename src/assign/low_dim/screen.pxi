@@ -3,15 +3,6 @@
 # Rows start out in their own order, and every centre is tried on every leaf. Once the passes
 # have cost as much as sorting would, each segment is sorted and its boxes thin the centres.
 
-cdef enum:
-    LOW_DIM_CLUSTERS = 1 << 18  # their numbers must leave a value some bits
-    LOW_DIM_FEATURES = 64
-    MANY_CLOSE_CALLS = 4  # enough in one leaf to screen it again by differences
-    MAX_SEGMENT = 1 << 15
-    SORTING_BYTES = 16 << 20
-
-MAX_LOW_DIM_CLUSTERS = LOW_DIM_CLUSTERS
-
 cdef struct Segment:
     Index start
     Index size
@@ -25,19 +16,29 @@ cdef struct Segment:
 
 @cython.final
 cdef class LowDimScreen(Screen):
+    """Holds the rows as rescaled float32 leaves: all of them, or a task's for each thread."""
+
+    max_clusters = LOW_DIM_CLUSTERS
+
     cdef Rescaling rescaling
     cdef Index d
-    cdef float *placed  # the centres, or the trials, in the frame
-    cdef float *expansions
-    cdef float *kept_leaves
-    cdef bint packed, is_sorted, packed_sorted
-    cdef double spent  # cost per row of the passes so far
+    cdef float *placed  # [centre, column]: rescaled
+    cdef float *expansions  # [centre]: -2 c and then |c|**2. One more is infinitely far.
+    cdef float *kept_leaves  # NULL unless it keeps state
+    cdef bint packed  # whether `kept_leaves` is filled
+    cdef bint is_sorted, packed_sorted  # whether this pass wants k-d order, and the leaves have it
+    cdef double spent  # cycles per row of the passes so far
     cdef Tree tree
     cdef Margins margins, expansion_margins  # the first serves boxes and differences
-    cdef PerThread leaves, order, held, families, owners  # per segment if keeps_state
+    cdef PerThread leaves, order, held, families, owners  # per segment if it keeps state
     cdef PerThread points, keys, lists, box_scratch
-    cdef cnp.ndarray placed_trials
+    cdef Arena arena
     cdef Arena sorting_arena  # outlasts a change in the number of centres
+
+    @staticmethod
+    def bytes_per_row(Index d):
+        """Of the float32 copy, with its order, labels and boxes."""
+        return 4 * d + sizeof(uint16_t) + sizeof(int32_t) + ceil_div(12 * (d + 1), LEAF)
 
     cdef int set_up(self) except -1:
         self.d = self.rows.n_features
@@ -45,12 +46,14 @@ cdef class LowDimScreen(Screen):
             raise ValueError("LowDimScreen is for narrow, dense rows.")
         self.rescaling = Rescaling(self.rows)
         cdef float floor = 4 * self.rescaling.floor * self.rescaling.floor
-        cdef float rounding = self.error_scale * (self.d + 6) * UNIT_ROUNDOFF
-        self.scale, self.pair_cost = self.rescaling.scale, (self.d + 2.0) / (2 * LANES)
-        self.tolerance = Tolerance(self.error_scale * (self.d + 12) * UNIT_ROUNDOFF,
-                                   self.error_scale * 3 * UNIT_ROUNDOFF, self.rescaling.floor, 0)
-        self.margins = Margins(self.error_scale * BOX_MARGIN, self.error_scale * BOX_MARGIN_PER_SQUARE, floor)
-        self.expansion_margins = Margins(9 * rounding, 13 * rounding, floor)
+        cdef float rounding = self.error_scale * (self.d + EXPANSION_ROUNDINGS) * UNIT_ROUNDOFF
+        self.pair_cost, self.arena = (self.d + 2.0) / (2 * LANES), Arena()
+        self.margins = Margins(relative=self.error_scale * BOX_MARGIN,
+                               per_square=self.error_scale * BOX_MARGIN_PER_SQUARE, floor=floor)
+        self.expansion_margins = Margins(relative=EXPANSION_MARGIN * rounding,
+                                         per_square=EXPANSION_MARGIN_PER_SQUARE * rounding,
+                                         floor=floor)
+        self.keeps_rows = self.keeps_state
         if self.keeps_state:
             self.kept_leaves = <float *>self.arena.take(
                 4 * self.d * round_up(self.rows.n_samples, BLOCK))
@@ -75,8 +78,7 @@ cdef class LowDimScreen(Screen):
         for c in range(k):
             self.rescaling.place(centers.center(c), self.placed + c * d)
             expansion = self.expansions + c * (d + 1)
-            expansion[d] = (
-                squared_distance(centers.center(c), self.rescaling.origin, d) * self.scale * self.scale)
+            expansion[d] = self.rescaling.squared_norm(centers.center(c))
             for j in range(d):
                 expansion[j] = -2 * self.placed[c * d + j]
         self.spent = cost + (self.spent if self.keeps_state else 0)
@@ -163,7 +165,7 @@ cdef class LowDimScreen(Screen):
     cdef inline void place_rows(self, Index start, Index count, float *out, Index row_step,
                                 Index column_step, int thread) noexcept nogil:
         cdef const double *x = self.rows.read(start, count, thread).values
-        cdef double origin, scale = self.scale
+        cdef double origin, scale = self.rescaling.scale
         cdef Index d = self.d, r, j
         for j in range(d):
             origin = self.rescaling.origin[j]
@@ -203,12 +205,8 @@ cdef class LowDimScreen(Screen):
         cdef const float *boxes = segment.families + place * 2 * d * LANES
         cdef float *scratch = <float *>part_of(self.box_scratch, thread)
         cdef const Margins *margins = &self.margins
-        for box in range(LANES if level == 0 else 0):
-            first = (family * LANES + box) * LEAF
-            if owners[box] < 0:  # it had to be read last time, so start fetching it
-                prefetch_range(segment.leaves + first * d, 4 * d * LEAF)
-                prefetch_range(segment.held + first, 4 * LEAF)
-                prefetch(segment.order + first)
+        if level == 0:
+            self.prefetch_leaves(segment, family, owners)
         # Constant widths unroll.
         if d == 2:
             filter_family(boxes, 2, self.placed, candidates, count, margins, scratch, survives)
@@ -230,6 +228,17 @@ cdef class LowDimScreen(Screen):
             else:
                 self.label_leaf(segment, first, kept, n_kept, thread)
 
+    cdef inline void prefetch_leaves(self, Segment *segment, Index family,
+                                     const int32_t *owners) noexcept nogil:
+        """Start fetching the leaves that had to be read in the last pass."""
+        cdef Index box, first
+        for box in range(LANES):
+            first = (family * LANES + box) * LEAF
+            if owners[box] < 0:
+                prefetch_range(segment.leaves + first * self.d, 4 * self.d * LEAF)
+                prefetch_range(segment.held + first, 4 * LEAF)
+                prefetch(segment.order + first)
+
     cdef void label_leaf(self, Segment *segment, Index first, const int32_t *candidates,
                          Index count, int thread) noexcept nogil:
         cdef int32_t[LEAF] labels
@@ -240,23 +249,23 @@ cdef class LowDimScreen(Screen):
             for r in range(LEAF):
                 labels[r] = candidates[0]
         elif d == 2:
-            close = screen_leaf(
-                leaf, 2, True, self.expansions, candidates, count, &self.expansion_margins, labels)
+            close = screen_leaf(leaf, 2, BY_EXPANSION, self.expansions, candidates, count,
+                                &self.expansion_margins, labels)
         elif d == 3:
-            close = screen_leaf(
-                leaf, 3, True, self.expansions, candidates, count, &self.expansion_margins, labels)
+            close = screen_leaf(leaf, 3, BY_EXPANSION, self.expansions, candidates, count,
+                                &self.expansion_margins, labels)
         else:
-            close = screen_leaf(
-                leaf, d, True, self.expansions, candidates, count, &self.expansion_margins, labels)
+            close = screen_leaf(leaf, d, BY_EXPANSION, self.expansions, candidates, count,
+                                &self.expansion_margins, labels)
         if close and count_bits(close & present) >= MANY_CLOSE_CALLS:
             close = screen_leaf(
-                leaf, d, False, self.placed, candidates, count, &self.margins, labels)
+                leaf, d, BY_DIFFERENCES, self.placed, candidates, count, &self.margins, labels)
         if count > 1 and self.is_sorted:
             name_candidates(labels, candidates, count)
         close &= present
         while close:
             r = first + lowest_bit(close)
-            labels[r - first] = self.settle(
+            labels[r - first] = self.decide(
                 segment.start + (segment.order[r] if self.is_sorted else r),
                 candidates, count, thread)
             close &= close - 1
@@ -275,48 +284,20 @@ cdef class LowDimScreen(Screen):
             self.label_of[segment.start + segment.order[first + r]] = labels[r]
             present &= present - 1
 
-    cdef bint begin_seeding(self) except -1:
+    cdef int pack_in_own_order(self) except -1:
+        """Make `kept_leaves` hold all rows, unsorted."""
         cdef Index n = self.rows.n_samples
-        if not self.keeps_state:
-            return False
         if not self.packed or self.packed_sorted:
-            self.rows.run(<Task>LowDimScreen.pack_task, self, ceil_div(n, TASK_ROWS),
+            self.rows.run(run_pack_leaves, self, ceil_div(n, TASK_ROWS),
                           2.0 * n * self.rows.row_cost)
         self.packed, self.packed_sorted = True, False
-        return True
+        return 0
 
     cdef void pack_task(self, Index task, int thread) noexcept nogil:
         cdef Index start = task * TASK_ROWS
         self.pack(start, min(start + TASK_ROWS, self.rows.n_samples),
                   self.kept_leaves + start * self.d, thread)
 
-    cdef void write_norms(self, Index start, float *out) noexcept nogil:
-        cdef Index first
-        for first from 0 <= first < BLOCK by LEAF:
-            leaf_squares(self.kept_leaves + (start + first) * self.d, self.d,
-                         <vfloat *>(out + first))
-        for first from 0 <= first < BLOCK by LANES:
-            store(out + first, root(load(out + first)))
 
-    cdef int prepare_trials(self, const Trials *trials, Centers points) except -1:
-        cdef Index t
-        self.placed_trials = new_matrix(trials.count, self.d, cnp.NPY_FLOAT32)
-        self.placed = <float *>self.placed_trials.data
-        for t in range(trials.count):
-            self.rescaling.place(points.center(t), self.placed + t * self.d)
-        return 0
-
-    cdef void score_trials(self, const Trials *trials, Index start, Index stop,
-                           const float *weights, double *gains, int thread) noexcept nogil:
-        cdef Index d = self.d, t
-        cdef const float *leaves = self.kept_leaves
-        cdef Gain gain
-        for t in range(trials.count):
-            if d == 2:
-                gain = score_leaves(leaves, 2, self.placed, trials, t, start, stop, weights)
-            elif d == 3:
-                gain = score_leaves(leaves, 3, self.placed, trials, t, start, stop, weights)
-            else:
-                gain = score_leaves(leaves, d, self.placed, trials, t, start, stop, weights)
-            gains[2 * t] += lane_sum(gain.most)
-            gains[2 * t + 1] += lane_sum(gain.least)
+cdef void run_pack_leaves(void *owner, Index task, int thread) noexcept nogil:
+    (<LowDimScreen>owner).pack_task(task, thread)

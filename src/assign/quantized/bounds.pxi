@@ -1,32 +1,27 @@
-# A chunk of rows as QuantizedScreen works on it, and the form of its bounds.
+# The rows of one task as QuantizedScreen works on them, and the form of their bounds.
+#
+# A bound is a rescaled distance. A lower bound's three lowest bits hold its epoch.
 
-cdef enum:
-    N_EPOCHS = 8  # a bound's three lowest bits say which pass set it
-
-# These cover the rounding of a after_drift bound, and the bits that its epoch takes.
-cdef float SHRINK = 1 - 2.0 ** -19
-cdef float GROW = 1 + 2.0 ** -22
-cdef float TINY_BOUND_SQUARE = 2.0 ** -120
 
 cdef struct TaskState:
     Index start
     Index size
     const int16_t *integers
     Quantized *stored
-    uint8_t *bytes
-    float *upper_bounds
+    uint8_t *int8_rows
+    float *upper_bounds  # [row]: a centre beyond it cannot beat the row's own
     uint8_t *upper_epoch
     float *lower_bounds  # [group, row]
     int32_t epoch
     # Per row, for this pass. Values are squared screen distances.
     float[QUANTIZED_TASK_ROWS] best
     float[QUANTIZED_TASK_ROWS] runner_up  # the second best in the group of the best
-    float[QUANTIZED_TASK_ROWS] best_other  # the best in any other group that was visited
+    float[QUANTIZED_TASK_ROWS] best_other  # the best in any other group that was measured
     float[QUANTIZED_TASK_ROWS] norm  # negative if the row is not active
-    float[QUANTIZED_TASK_ROWS] limit  # the reach as of this pass
-    int32_t[QUANTIZED_TASK_ROWS] slot
+    float[QUANTIZED_TASK_ROWS] limit  # the upper bound as of this pass
+    int32_t[QUANTIZED_TASK_ROWS] slot  # of the best centre in the panels
     int32_t[QUANTIZED_TASK_ROWS] own_group  # the group of the previous label
-    int32_t[QUANTIZED_TASK_ROWS + LANES] active
+    int32_t[QUANTIZED_TASK_ROWS + LANES] active  # the rows whose label may change
     int32_t[QUANTIZED_TASK_ROWS + LANES] listed
     Int8Row[QUANTIZED_TASK_ROWS] scales
 

@@ -1,8 +1,5 @@
 # Groups of nearby centres. A row is far from most groups, so one bound per group goes far.
 
-cdef enum:
-    POWER_ITERATIONS = 3
-
 
 cdef void split_into_groups(const float *points, Index d, Keyed members, Index count,
                             Index group_size, float *scratch, Keyed spare) noexcept nogil:
@@ -48,7 +45,8 @@ cdef void split_into_groups(const float *points, Index d, Keyed members, Index c
     split_into_groups(points, d, after(members, half), count - half, group_size, scratch, spare)
 
 
-cdef int order_centers(Centers centers, Rescaling rescaling, Index group_size, int32_t *order) except -1:
+cdef int order_centers(Centers centers, Rescaling rescaling, Index group_size,
+                       int32_t *order) except -1:
     """Write an order of the centres in which each run of `group_size` lies close together."""
     cdef Index k = centers.n_clusters, width = round_up(rescaling.n_features, LANES), c
     cdef Arena arena = Arena()

@@ -1,26 +1,22 @@
 # Vectors as int16, and the tile that multiplies them.
 #
-# A vector y in the frame is stored as round(y / step), with step = |y| / INT16_NORM. Dot
+# A vector y after rescaling is stored as round(y / step), with step = |y| / INT16_NORM. Dot
 # products then fit in 31 bits, each vector has its own precision whatever the outliers, and
 # the stored vector is within step sqrt(d) / 2 of y.
 
 cdef enum:
-    INT16_NORM = 32000
-    TILE_ROWS = 4
     PAIRS_PER_LINE = CACHE_LINE // 4
-    PANEL_VECTORS = 2
-    PANEL = PANEL_VECTORS * LANES
 
-cdef float LARGEST_ROW_SQUARE = 2.0 ** 90
-cdef float LARGEST_CENTER_SQUARE = 2.0 ** 100
+cdef enum Width:
+    INT16_PAIRS
+    INT8_QUADS
+
 cdef float NO_CENTER = 2.0 ** 126  # the squared norm of a spare lane
-# Expanding |x - c|**2 in float32 errs by at most this times |x|**2, beside a relative part.
-cdef float CANCELLATION = 2.0 ** -19
 
 cdef struct Quantized:
     float step
     float square  # the squared norm of the stored vector
-    # How it narrows to bytes, once that has been worked out; the multiplier is 0 until then.
+    # How it turns into int8, once that has been worked out; the multiplier is 0 until then.
     int16_t multiplier
     uint16_t residual
 
@@ -46,7 +42,7 @@ cdef Quantized quantize(float *y, Index d, float largest_square, int16_t *out,
                         const char *upcoming, Index upcoming_step) noexcept nogil:
     """Write padded_width(d) integers. A vector past `largest_square` gets an infinite square.
 
-    `y` is in the frame, and is zero from d to scratch_width(d). The next row, whose values lie
+    `y` is after rescaling, and is zero from d to scratch_width(d). The next row, whose values lie
     `upcoming_step` bytes apart, is fetched meanwhile.
     """
     cdef Index width = padded_width(d), j
@@ -71,15 +67,16 @@ cdef Quantized quantize(float *y, Index d, float largest_square, int16_t *out,
         if j + PANEL <= width:
             store_i(<int32_t *>(out + j), shorts)
         else:
-            memcpy(out + j, &shorts, 16 if PANEL == 16 else 2 * (width - j))
+            # With panels of 16, only 8 can be left, and a constant size is quicker.
+            memcpy(out + j, &shorts, 2 * (8 if PANEL == 16 else width - j))
     for j in range(LANES):
         square += lane_i(squares, j)
     return Quantized(step, <float>(<double>step * step * square), 0, 0)
 
 
 cdef inline void int16_tile(const int32_t **rows, const int32_t **upcoming, Index n_rows,
-                              const int32_t *panel, Index n_vectors, Index n_pairs,
-                              vint *dots) noexcept nogil:
+                            const int32_t *panel, Index n_vectors, Index n_pairs,
+                            vint *dots) noexcept nogil:
     """dots[r * n_vectors + v]: row r times the v-th vector of centres.
 
     n_rows and n_vectors are constants. As many `upcoming` rows are fetched meanwhile.
@@ -91,15 +88,15 @@ cdef inline void int16_tile(const int32_t **rows, const int32_t **upcoming, Inde
         for r in range(n_rows):
             prefetch(upcoming[r] + line)
         for j in range(PAIRS_PER_LINE):
-            add_column(rows, n_rows, panel, n_vectors, line + j, False, dots)
+            add_column(rows, n_rows, panel, n_vectors, line + j, INT16_PAIRS, dots)
     for r in range(n_rows):
         prefetch(upcoming[r] + n_pairs - 1)
     for j in range(whole, n_pairs):
-        add_column(rows, n_rows, panel, n_vectors, j, False, dots)
+        add_column(rows, n_rows, panel, n_vectors, j, INT16_PAIRS, dots)
 
 
 cdef inline void add_column(const int32_t **rows, Index n_rows, const int32_t *panel,
-                            Index n_vectors, Index j, bint of_bytes, vint *sums) noexcept nogil:
+                            Index n_vectors, Index j, Width width, vint *sums) noexcept nogil:
     """Add the products of the j-th 32 bits of each row and each centre."""
     cdef vint[PANEL_VECTORS] centers
     cdef Index r, v, i
@@ -108,7 +105,7 @@ cdef inline void add_column(const int32_t **rows, Index n_rows, const int32_t *p
     for r in range(n_rows):
         for v in range(n_vectors):
             i = r * n_vectors + v
-            if of_bytes:
+            if width == INT8_QUADS:
                 sums[i] = add_quad_products(sums[i], splat_i(rows[r][j]), centers[v])
             else:
                 sums[i] = add_pair_products(sums[i], splat_i(rows[r][j]), centers[v])

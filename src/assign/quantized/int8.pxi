@@ -1,18 +1,9 @@
-# Vectors narrowed from int16 to bytes, and a tile that bounds the int16 tile at twice its speed.
+# Vectors cut from int16 to int8, and a tile that bounds the int16 tile at twice its speed.
 #
-# With stored vectors x = x' + e and c = c' + f, where the primed ones are the bytes,
+# With stored vectors x = x' + e and c = c' + f, where the primed ones are in int8,
 #     |x.c - x'.c'| <= |e| (|c| + |f|) + |x| |f|,
 # and the norms of e and f are measured. The scale is as fine as 16-bit sums allow: no pair of
 # columns may saturate, and no run of alternate pairs may have a norm past sqrt(2**15).
-
-cdef enum:
-    QUADS_PER_RUN = 16
-    INT8_OFFSET = 128  # rows are unsigned
-    MIN_INT8_FEATURES = 48
-
-# Both leave room for rounding.
-cdef float LARGEST_PAIR_NORM = 89
-cdef float LARGEST_RUN_NORM = 178
 
 
 cdef void plan_int8(const int16_t *x, Index width, Quantized *stored) noexcept nogil:
@@ -33,7 +24,7 @@ cdef void plan_int8(const int16_t *x, Index width, Quantized *stored) noexcept n
         run_peak = max(run_peak, lane_sum(pick(odd, run, splat(0))),
                        lane_sum(pick(odd, splat(0), run)))
     factor = min(LARGEST_PAIR_NORM / sqrtf(-least_lane(splat(0) - pair_peak)),
-                 LARGEST_RUN_NORM / sqrtf(run_peak), 0.24)
+                 LARGEST_RUN_NORM / sqrtf(run_peak), LARGEST_INT8_FACTOR)
     stored.multiplier = <int16_t>(factor * 32768)
     twice = 2 * stored.multiplier
     for j in range(width):
@@ -44,7 +35,7 @@ cdef void plan_int8(const int16_t *x, Index width, Quantized *stored) noexcept n
 
 
 cdef void to_int8(const int16_t *x, Index width, Quantized *stored, uint8_t offset,
-                 uint8_t *out) noexcept nogil:
+                  uint8_t *out) noexcept nogil:
     cdef int16_t multiplier, bias = 2 * offset + 1
     cdef Index j
     if stored.multiplier == 0:
@@ -72,22 +63,22 @@ cdef inline Int8Row int8_row(Quantized stored) noexcept nogil:
 
 @cython.final
 cdef class Int8Panels:
-    """The centres of `fine` as bytes, four columns to each 32 bits."""
+    """The centres of `int16` in int8, four columns to each 32 bits."""
 
-    cdef Int16Panels fine
+    cdef Int16Panels int16
     cdef Index n_quads, n_runs
     cdef int32_t *quads
     cdef int32_t *offsets  # per run: what cancels INT8_OFFSET
-    cdef float *steps
-    cdef float *per_residual
-    cdef float *per_norm
+    cdef float *steps  # times -2, as the expansion needs them
+    cdef float *per_residual  # what a unit of a row's residual can take from a value
+    cdef float *per_norm  # and a unit of its norm
     cdef float error_scale
     cdef PerThread scratch
     cdef Arena arena
 
-    def __init__(self, Int16Panels fine not None, float error_scale, int n_threads):
-        cdef Index d = fine.rescaling.n_features, n_slots = fine.n_panels * fine.width
-        self.fine, self.error_scale, self.arena = fine, error_scale, Arena()
+    def __init__(self, Int16Panels int16 not None, float error_scale, int n_threads):
+        cdef Index d = int16.rescaling.n_features, n_slots = int16.n_panels * int16.width
+        self.int16, self.error_scale, self.arena = int16, error_scale, Arena()
         self.n_quads = ceil_div(d, 4)
         self.n_runs = ceil_div(self.n_quads, QUADS_PER_RUN)
         self.quads = <int32_t *>self.arena.take_zeros(4 * n_slots * self.n_quads)
@@ -97,13 +88,13 @@ cdef class Int8Panels:
         self.scratch = self.arena.take_each(n_threads, padded_width(d))
 
     cdef void put(self, Index slot, Quantized stored, int thread) noexcept nogil:
-        """Follow `fine.put`, which returned `stored`."""
+        """Follow `int16.put`, which returned `stored`."""
         cdef const int32_t *quads = <int32_t *>part_of(self.scratch, thread)
-        cdef Index width = self.fine.width, first = slot // width * width, run, j
-        cdef float residual
+        cdef Index width = self.int16.width, first = slot // width * width, run, j
+        cdef float residual, factor = INT8_RESIDUAL_FACTOR * self.error_scale
         cdef vint total
-        to_int8(<int16_t *>part_of(self.fine.integers, thread),
-               padded_width(self.fine.rescaling.n_features), &stored, 0, <uint8_t *>quads)
+        to_int8(<int16_t *>part_of(self.int16.integers, thread),
+                padded_width(self.int16.rescaling.n_features), &stored, 0, <uint8_t *>quads)
         for run in range(self.n_runs):
             total = splat_i(0)
             for j in range(run * QUADS_PER_RUN, min((run + 1) * QUADS_PER_RUN, self.n_quads)):
@@ -113,8 +104,8 @@ cdef class Int8Panels:
                 negate_quad_sums(total), 0)
         residual = stored.step * (stored.residual + 1)  # the 1 covers float32 rounding
         self.steps[slot] = -2 * int8_step(stored)
-        self.per_residual[slot] = -2.1 * self.error_scale * (stored.step * INT16_NORM + residual)
-        self.per_norm[slot] = -2.1 * self.error_scale * residual
+        self.per_residual[slot] = -factor * (stored.step * INT16_NORM + residual)
+        self.per_norm[slot] = -factor * residual
 
     cdef inline void lower_values(self, const int32_t **rows, const int32_t **upcoming,
                                   const Int8Row **scales, Index slot, Index n_vectors,
@@ -135,16 +126,24 @@ cdef class Int8Panels:
                     sums[r * n_vectors + v] = load_i(offsets + v * LANES)
             offsets += n_vectors * LANES
             for j in range(first, min(first + QUADS_PER_RUN, self.n_quads)):
-                add_column(rows, TILE_ROWS, panel, n_vectors, j, True, sums)
+                add_column(rows, TILE_ROWS, panel, n_vectors, j, INT8_QUADS, sums)
             for r in range(TILE_ROWS * n_vectors):
                 dots[r] = join_quad_sums(dots[r], sums[r])
         for r in range(TILE_ROWS):
             for v in range(n_vectors):
                 c = slot + v * LANES
                 value = multiply_add(load(self.per_norm + c), splat(scales[r].norm),
-                                     load(self.fine.squares + c) + splat(scales[r].base))
+                                     load(self.int16.squares + c) + splat(scales[r].base))
                 value = multiply_add(load(self.per_residual + c),
                                      splat(scales[r].residual), value)
                 out[r * n_vectors + v] = multiply_add(
                     to_float(dots[r * n_vectors + v]) * load(self.steps + c),
                     splat(scales[r].step), value)
+
+
+cdef void put_center(Int16Panels panels, Int8Panels int8_panels, Index slot, const double *center,
+                     int thread) noexcept nogil:
+    """Store a centre in int16, and in int8 unless those panels are None."""
+    cdef Quantized stored = panels.put(slot, center, thread)
+    if int8_panels is not None:
+        int8_panels.put(slot, stored, thread)

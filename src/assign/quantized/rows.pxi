@@ -1,90 +1,75 @@
-# The int16 copy of wide rows. TrialScreen adds seeding to it, and QuantizedScreen assignment.
+# The int16 copy of the rows, which the quantised screen and its seeding share.
 #
 # The tile measures between stored vectors. Each is within e times its norm of the true one,
 # e = sqrt(d) / (2 INT16_NORM), so a distance r is off by e (|x| + |c|) <= e (2 |x| + r).
 
-cdef enum:
-    QUANTIZED_FEATURES = 1 << 18
-    QUANTIZED_TASK_ROWS = 512
-    QUANTIZED_TASK_BYTES = 1 << 19
-    RESERVED_BOUND_BYTES = 72
 
-MAX_QUANTIZED_FEATURES = QUANTIZED_FEATURES
+cdef inline Index quantized_bytes_per_row(Index d) noexcept nogil:
+    return sizeof(int16_t) * padded_width(d) + sizeof(Quantized)
 
 
-cdef class IntegerScreen(Screen):
-    cdef public bint use_int8
+@cython.final
+cdef class QuantizedRows:
+    """As many of the first rows as fit in `copy_bytes`, and room for the others to pass through."""
+
+    cdef Rows rows
     cdef Rescaling rescaling
-    cdef Int16Panels panels
-    cdef Int8Panels int8_panels  # None while bytes are not in use
+    cdef Tolerance tolerance  # of the int16 tile
     cdef Index width  # values per stored row
-    cdef bint packed
-    # The first n_kept rows, and then a task_rows for each thread, in which the others pass through.
-    cdef Index n_kept
-    cdef int16_t *integers
-    cdef Quantized *stored
+    cdef Index task_rows
+    cdef Index n_kept  # the rows that follow these take turns in one task's place for each thread
+    cdef bint packed  # whether the kept rows have been stored
+    cdef int16_t *integers  # [place, column]
+    cdef Quantized *stored  # [place]
     cdef PerThread floats
+    cdef Arena arena
 
-    cdef int set_up(self) except -1:
-        cdef Index n = self.rows.n_samples, d = self.rows.n_features, n_rows
-        cdef int threads = self.rows.n_threads
-        cdef float error = 1.03 * sqrt(d) / (2 * INT16_NORM) + 8 * UNIT_ROUNDOFF
-        if self.rows.sparse or d > QUANTIZED_FEATURES:
-            raise ValueError("IntegerScreen is for dense rows of limited width.")
-        self.rescaling = Rescaling(self.rows)
-        self.scale, self.pair_cost = self.rescaling.scale, (d + 8.0) / (3 * LANES)
-        self.tolerance = Tolerance(self.error_scale * (error + 32 * UNIT_ROUNDOFF),
-                                   self.error_scale * 2 * error, self.rescaling.floor, 2 * CANCELLATION)
-        self.use_int8 = FAST_INT8 and d >= MIN_INT8_FEATURES
+    def __init__(self, Rows rows not None, Index copy_bytes, float error_scale):
+        cdef Index n = rows.n_samples, d = rows.n_features, n_places
+        cdef float error = INT16_STEP_MARGIN * sqrt(d) / (2 * INT16_NORM) + INT16_PLACING_ERROR
+        if rows.sparse or d > QUANTIZED_FEATURES:
+            raise ValueError("QuantizedRows is for dense rows of limited width.")
+        self.rows, self.rescaling, self.arena = rows, Rescaling(rows), Arena()
+        self.tolerance = Tolerance(
+            relative=error_scale * (error + INT16_COMBINING_ERROR),
+            per_norm=error_scale * 2 * error, floor=self.rescaling.floor,
+            per_square=2 * CANCELLATION)
         self.width = padded_width(d)
-        self.task_rows = max(BLOCK, min(QUANTIZED_TASK_ROWS, QUANTIZED_TASK_BYTES // (2 * self.width),
-                                   n // (4 * threads)) // BLOCK * BLOCK)
-        self.n_kept = n if self.keeps_state else 0
-        if self.n_kept * self.copy_bytes() > self.memory - n * self.bound_bytes():
-            self.n_kept = max(self.memory - n * self.bound_bytes(), 0) // (
-                self.copy_bytes() * self.task_rows) * self.task_rows
-        self.memory -= self.n_kept * self.copy_bytes()
-        n_rows = min(n, self.n_kept + threads * self.task_rows)
-        self.integers = <int16_t *>self.arena.take(2 * self.width * n_rows)
-        self.stored = <Quantized *>self.arena.take(sizeof(Quantized) * n_rows)
-        self.floats = self.arena.take_zeros_each(threads, 4 * scratch_width(d))
-        return 0
+        self.task_rows = BLOCK * max(1, min(
+            QUANTIZED_TASK_ROWS, QUANTIZED_TASK_BYTES // (2 * self.width),
+            n // (4 * rows.n_threads)) // BLOCK)
+        self.n_kept = copy_bytes // quantized_bytes_per_row(d)
+        self.n_kept = n if self.n_kept >= n else self.n_kept // self.task_rows * self.task_rows
+        n_places = min(n, self.n_kept + rows.n_threads * self.task_rows)
+        self.integers = <int16_t *>self.arena.take(sizeof(int16_t) * self.width * n_places)
+        self.stored = <Quantized *>self.arena.take(sizeof(Quantized) * n_places)
+        self.floats = self.arena.take_zeros_each(rows.n_threads, sizeof(float) * scratch_width(d))
 
-    @cython.final
-    cdef Index copy_bytes(self) noexcept:
-        return 2 * self.width + sizeof(Quantized)
-
-    @cython.final
-    cdef Index bound_bytes(self) noexcept:
-        """Per row: what is set aside for bounds, which save more than the copy does."""
-        return min(self.width, RESERVED_BOUND_BYTES)
-
-    @cython.final
     cdef Index place_of(self, Index start, int thread) noexcept nogil:
-        """Where the task_rows of rows from `start` is stored."""
+        """Where the task's rows from `start` are stored."""
         cdef Index n_places = self.n_kept + self.rows.n_threads * self.task_rows
         if start < self.n_kept or self.rows.n_samples <= n_places:
             return start
         return self.n_kept + thread * self.task_rows
 
-    @cython.final
-    cdef int plan_panels(self, Index count, Index width, bint with_int8) except -1:
-        self.panels = Int16Panels(self.rescaling, count, width, self.rows.n_threads)
-        self.int8_panels = (
-            Int8Panels(self.panels, self.error_scale, self.rows.n_threads) if with_int8 else None)
+    cdef int pack_all(self) except -1:
+        """For a copy that keeps every row."""
+        cdef Index n = self.rows.n_samples
+        if not self.packed:
+            self.rows.run(run_pack_int16, self, ceil_div(n, self.task_rows),
+                          <double>n * self.rows.row_cost)
+        self.packed = True
         return 0
 
-    @cython.final
-    cdef void put_center(self, Index slot, const double *center, int thread) noexcept nogil:
-        cdef Quantized stored = self.panels.put(slot, center, thread)
-        if self.int8_panels is not None:
-            self.int8_panels.put(slot, stored, thread)
+    cdef void pack_task(self, Index task, int thread) noexcept nogil:
+        cdef Index start = task * self.task_rows
+        self.pack(start, NULL, min(self.task_rows, self.rows.n_samples - start), start, thread)
 
-    @cython.final
     cdef void pack(self, Index start, const int32_t *listed, Index size, Index place,
                    int thread) noexcept nogil:
         """Store the rows start + listed[i] as numbers place + listed[i]. NULL lists them all."""
-        cdef Index d = self.rows.n_features, step = self.rows.itemsize, done = 0, count, i, r
+        cdef Index d = self.rows.n_features, done = 0, count, i, r
+        cdef Index step = size_of_format(self.rows.format)
         cdef Index ahead = 1 + PREFETCH_BYTES // (d * step), following
         cdef float *placed = <float *>part_of(self.floats, thread)
         cdef const double *x = NULL
@@ -94,7 +79,7 @@ cdef class IntegerScreen(Screen):
                 x = (self.rows.read(start + done, count, thread) if listed == NULL
                      else self.rows.gather(start, listed + done, count, thread)).values
             for i in range(done, done + count):
-                r = i if listed == NULL else listed[i]
+                r = listed_row(listed, i)
                 if self.rescaling.reads_floats:
                     # A value that is not finite makes a close call, whose read then notices it.
                     self.rescaling.place_floats(<float *>self.rows.address(start + r), placed)
@@ -120,3 +105,7 @@ cdef inline void point_at(const void *first, Index stride, const RowNumber *list
         rows[r] = <const int32_t *>(<char *>first + listed[min(r, count - 1)] * stride)
         upcoming[r] = <const int32_t *>(
             <char *>first + listed[min(TILE_ROWS + r, count - 1)] * stride)
+
+
+cdef void run_pack_int16(void *owner, Index task, int thread) noexcept nogil:
+    (<QuantizedRows>owner).pack_task(task, thread)

@@ -1,55 +1,74 @@
-# Centres in lanes, with bounds: the screen for many dimensions.
+# The screen for many columns: centres in lanes, integer tiles, and bounds between passes.
 #
-# Each row keeps its reach, beyond which no centre can beat its own, and a lower bound on its
-# distance to each group of centres, its own excepted (Ding and others, "Yinyang K-Means",
-# 2015). For a chunk of rows at a time, each group runs the integer tile on the list of rows
-# that its bound cannot turn away. A bound carries the epoch of the pass that set it, and is
-# after_drift by how far the centres now are from where they were then. In many dimensions that is
-# much less than the sum of their steps (Newling and Fleuret, "Fast k-means with accurate
-# bounds", 2016). Before an epoch is used again, its bounds are after_drift for good.
-#
-# A row's own group is measured in int16. The others are tried in bytes first, which mostly
-# renews the bound at half the cost.
+# Each row keeps an upper bound, beyond which no centre can beat its own, and a lower bound on its
+# distance to each group of centres, its own centre excepted (Ding and others, "Yinyang K-Means",
+# 2015). `label_rows` has the steps of a pass. Each group runs its tile on the list of rows that
+# its bounds cannot turn away. A row's own group is measured in int16. The others are tried in
+# int8 first, which mostly renews the bound at half the cost.
 
 cdef enum:
-    # Products per row and group, below which a bound costs more than it saves.
-    GROUP_PRODUCTS = 1024
-    PASSING_GROUP_PRODUCTS = 4096
-    MAX_PASSING_GROUPS = 64
-    SPARE_BOUND_BYTES = 40 << 20
     UPPER_BOUND_BYTES = 5  # a float and its epoch
 
-# Against one row's visit to one group in int16.
-cdef double INT8_GAIN = 0.4
-cdef double TO_INT8_COST = 0.4
 
 cdef struct Gap:
+    # Values that differ by more than per_square |x|**2 + per_norm |x| + floor are in order.
     float per_square
     float per_norm
     float floor
 
 
 @cython.final
-cdef class QuantizedScreen(TrialScreen):
-    cdef Centers incoming
+cdef class QuantizedScreen(Screen):
+    """Holds the rows in int16, the centres in panels, and each row's bounds.
+
+    A centre's *slot* is its place in the panels. Each run of `group_size` slots is a group.
+    """
+
+    cdef public bint use_int8
+    cdef QuantizedRows copy
+    cdef Index width  # as in `copy`
+    cdef Int16Panels panels
+    cdef Int8Panels int8_panels  # None if there are too few groups
+    cdef Flag int8_is_futile  # raised for the rest of a pass in which it does not pay
+    cdef Centers incoming  # those of the pass that is being prepared
     cdef Index n_groups, group_size
-    cdef bint tries_int8  # whether bytes still pay in this pass
-    cdef PerThread upper_bounds, lower_bounds  # per chunk if keeps_state
-    cdef PerThread states, int8_rows, candidates
-    cdef int32_t *center_at
-    cdef int32_t *group_of
+    cdef int32_t *center_at  # [slot]
+    cdef int32_t *group_of  # [centre]
     cdef Gap gap
-    cdef Index n_passes
-    cdef float *history  # [centre, epoch]: where it was, in the frame
-    cdef float *drift  # [centre, epoch]: how far it is from there
-    cdef float *group_drift  # [group, epoch]: the most of these
+    cdef Index n_passes  # before this one, since the bounds were first set
+    cdef Drifts drifts  # None unless it keeps state
+    cdef float *group_drift  # [group, epoch]: the most of its centres' drifts
+    cdef PerThread upper_bounds, lower_bounds  # per task if it keeps state
+    cdef PerThread states, int8_rows, candidates
+
+    @staticmethod
+    def bytes_per_row(Index n_features):
+        return quantized_bytes_per_row(n_features)
+
+    cdef int set_up(self) except -1:
+        cdef Index d = self.rows.n_features
+        self.copy = QuantizedRows(
+            self.rows, self.copy_bytes if self.keeps_state else 0, self.error_scale)
+        self.width, self.task_rows = self.copy.width, self.copy.task_rows
+        self.keeps_rows = self.copy.n_kept == self.rows.n_samples
+        self.pair_cost, self.use_int8 = (d
+                                         + 8.0) / (3 * LANES), FAST_INT8 and d >= MIN_INT8_FEATURES
+        return 0
+
+    @property
+    def has_int8_panels(self):
+        return self.int8_panels is not None
+
+    def forget(self):
+        Screen.forget(self)
+        self.panels = self.int8_panels = self.drifts = self.incoming = None
 
     cdef int prepare(self, Centers centers) except -1:
         if not self.has_bounds:
             self.plan_groups(centers)
-        self.tries_int8 = self.int8_panels is not None
+        lower_flag(&self.int8_is_futile)
         self.incoming, self.n_passes = centers, self.n_passes + 1 if self.has_bounds else 0
-        run_tasks(<Task>QuantizedScreen.load_group, self, self.n_groups,
+        run_tasks(run_load_group, self, self.n_groups,
                   3.0 * self.n_clusters * self.width, self.rows.n_threads)
         self.measure_gap()
         return 0
@@ -60,40 +79,42 @@ cdef class QuantizedScreen(TrialScreen):
         A row's own rounding shifts all its values alike, but for 2 e |x| |c| in each product.
         So values that differ by a quadratic in |x|, set by the longest centre, are in order.
         """
-        cdef float longest = 0, error = self.tolerance.per_norm
+        cdef float longest = 0, error = self.copy.tolerance.per_norm
+        cdef float floor = self.copy.tolerance.floor
         cdef Index slot
         for slot in range(self.n_clusters):
             longest = max(longest, self.panels.squares[slot])
-        longest = 1.01 * sqrtf(longest) + self.rescaling.floor
-        self.gap = Gap(self.error_scale * CANCELLATION, 4 * error * longest + self.rescaling.floor,
-                       ((2 * error + CANCELLATION) * longest + 4 * self.rescaling.floor) * longest)
+        longest = LONGEST_CENTER_MARGIN * sqrtf(longest) + floor
+        self.gap = Gap(per_square=self.error_scale * CANCELLATION,
+                       per_norm=4 * error * longest + floor,
+                       floor=((2 * error + CANCELLATION) * longest + 4 * floor) * longest)
         if not longest < sqrtf(LARGEST_ROW_SQUARE):
             self.gap.floor = INFINITY
 
     cdef int plan_groups(self, Centers centers) except -1:
         cdef Index n = self.rows.n_samples, d = self.rows.n_features, k = self.n_clusters, slot
         cdef Index width = LANES if k <= LANES else PANEL
-        # The copy takes two of the three bytes allowed for each value.
-        cdef Index bytes_per_row = min(
-            d + SPARE_BOUND_BYTES // n - <Index>sizeof(Quantized), self.memory // n - UPPER_BOUND_BYTES)
-        cdef Index affordable = max(1, bytes_per_row // 4)
-        cdef Index n_slots = ceil_div(n, self.task_rows) if self.keeps_state else self.rows.n_threads
+        cdef Index affordable = max(1, (self.bounds_bytes // n - UPPER_BOUND_BYTES) // 4)
+        cdef Index n_slots = ceil_div(n,
+                                      self.task_rows) if self.keeps_state else self.rows.n_threads
         cdef Arena arena = self.run_arena
         self.group_size = round_up(
             max(ceil_div(GROUP_PRODUCTS, d), ceil_div(k, affordable)) if self.keeps_state
             else max(ceil_div(PASSING_GROUP_PRODUCTS, d), k // MAX_PASSING_GROUPS), width)
         self.n_groups = ceil_div(k, self.group_size)
-        self.plan_panels(k, width, self.use_int8 and self.n_groups >= 4)
+        self.panels = self.int8_panels = self.drifts = None  # freed before the next are made
         self.center_at = self.everyone
         if self.keeps_state and self.n_groups > 1:
             self.center_at = <int32_t *>arena.take(4 * k)
-            order_centers(centers, self.rescaling, self.group_size, self.center_at)
+            order_centers(centers, self.copy.rescaling, self.group_size, self.center_at)
         self.group_of = <int32_t *>arena.take(4 * k)
         for slot in range(k):
             self.group_of[self.center_at[slot]] = slot // self.group_size
+        self.panels = Int16Panels(self.copy.rescaling, k, width, self.rows.n_threads)
+        if self.use_int8 and self.n_groups >= MIN_INT8_GROUPS:
+            self.int8_panels = Int8Panels(self.panels, self.error_scale, self.rows.n_threads)
         if self.keeps_state:
-            self.history = <float *>arena.take_zeros(4 * k * N_EPOCHS * round_up(d, LANES))
-            self.drift = <float *>arena.take_zeros(4 * k * N_EPOCHS)
+            self.drifts = Drifts(self.copy, k, self.full_history)
         self.group_drift = <float *>arena.take(4 * self.n_groups * N_EPOCHS)
         self.upper_bounds = arena.take_each(n_slots, UPPER_BOUND_BYTES * self.task_rows)
         self.lower_bounds = arena.take_each(n_slots, 4 * self.task_rows * self.n_groups)
@@ -108,59 +129,44 @@ cdef class QuantizedScreen(TrialScreen):
         cdef Index first = group * self.group_size, d = self.rows.n_features, slot, c, epoch
         cdef float *group_drift = self.group_drift + group * N_EPOCHS
         cdef const double *center
+        cdef const float *drifts
         memset(group_drift, 0, 4 * N_EPOCHS)
         for slot in range(first, min(first + self.group_size, self.n_clusters)):
             c = self.center_at[slot]
             center = self.incoming.center(c)
             if not self.has_bounds or memcmp(center, self.centers.center(c), 8 * d):
-                self.put_center(slot, center, thread)
+                put_center(self.panels, self.int8_panels, slot, center, thread)
             if self.keeps_state:
-                self.trace(c, thread)
+                drifts = self.drifts.follow(c, center, self.n_passes, thread)
                 for epoch in range(N_EPOCHS):
-                    group_drift[epoch] = max(group_drift[epoch], self.drift[c * N_EPOCHS + epoch])
-
-    cdef void trace(self, Index c, int thread) noexcept nogil:
-        """Measure a centre against its history, and then add it there."""
-        cdef Index width = round_up(self.rows.n_features, LANES), epoch, j
-        cdef float *history = self.history + c * N_EPOCHS * width
-        cdef float *now = <float *>part_of(self.floats, thread)
-        cdef vfloat[N_EPOCHS] squares
-        cdef vfloat step
-        cdef float drift
-        self.rescaling.place(self.incoming.center(c), now)
-        for epoch in range(N_EPOCHS):
-            squares[epoch] = splat(0)
-        for j from 0 <= j < (width if self.has_bounds else 0) by LANES:
-            for epoch in range(N_EPOCHS):
-                step = load(now + j) - load(history + epoch * width + j)
-                squares[epoch] = multiply_add(step, step, squares[epoch])
-        for epoch in range(N_EPOCHS):
-            drift = sqrt(lane_sum(squares[epoch])) * (1 + 4 * self.tolerance.relative)
-            self.drift[c * N_EPOCHS + epoch] = drift if drift < INFINITY else INFINITY
-        memcpy(history + self.n_passes % N_EPOCHS * width, now, 4 * width)
+                    group_drift[epoch] = max(group_drift[epoch], drifts[epoch])
 
     cdef void finish(self) noexcept:
-        self.packed = self.keeps_state
+        self.copy.packed = self.keeps_state
 
     cdef void label_rows(self, Index start, Index stop, int thread) noexcept nogil:
-        cdef Index slot = start // self.task_rows if self.keeps_state else thread, n_active, group, r
+        cdef Index slot = start // self.task_rows if self.keeps_state else thread
+        cdef Index n_active, group, r
         cdef TaskState *state = <TaskState *>part_of(self.states, thread)
-        cdef bint tries_int8 = self.tries_int8
-        cdef Index place = self.place_of(start, thread)
+        cdef bint tries_int8 = self.int8_panels is not None and not is_raised(&self.int8_is_futile)
+        cdef Index place = self.copy.place_of(start, thread)
         state.start, state.size, state.epoch = start, stop - start, self.n_passes % N_EPOCHS
-        state.integers = self.integers + place * self.width
-        state.stored = self.stored + place
-        state.bytes = <uint8_t *>part_of(self.int8_rows, thread)
+        state.integers = self.copy.integers + place * self.width
+        state.stored = self.copy.stored + place
+        state.int8_rows = <uint8_t *>part_of(self.int8_rows, thread)
         state.upper_bounds = <float *>part_of(self.upper_bounds, slot)
         state.upper_epoch = <uint8_t *>(state.upper_bounds + self.task_rows)
         state.lower_bounds = <float *>part_of(self.lower_bounds, slot)
+        # 1. Find the rows whose label may have changed.
         n_active = self.apply_drift(state) if self.has_bounds else activate_all(state)
         if n_active == 0:
             return
-        if not self.packed or start >= self.n_kept:
-            self.pack(start, state.active if self.has_bounds else NULL, n_active, place, thread)
+        if not self.copy.packed or start >= self.copy.n_kept:
+            self.copy.pack(start, state.active if self.has_bounds else NULL, n_active, place,
+                           thread)
         for r in range(n_active):
             begin_row(state, state.active[r])
+        # 2. Measure their own groups, and then those others that the bounds leave open.
         if self.n_groups == 1 or not (self.has_bounds or tries_int8):
             for group in range(self.n_groups):
                 self.measure_group(state, group, state.active, n_active)
@@ -169,11 +175,12 @@ cdef class QuantizedScreen(TrialScreen):
             self.measure_own_groups(state, n_active, tries_int8 and self.has_bounds, thread)
             self.tighten(state)
             self.measure_other_groups(state, n_active, tries_int8)
+        # 3. Label them, by the deciding distance if two centres are too close to call.
         self.tighten(state)
         self.conclude(state, n_active, thread)
 
     cdef void find_own_groups(self, TaskState *state, Index n_active) noexcept nogil:
-        """Guess each row's group: from its label, or else from bounds in bytes."""
+        """Guess each row's group: from its label, or else from bounds in int8."""
         cdef Index group, r, i
         cdef vfloat least, bound
         cdef vint own_group
@@ -194,8 +201,8 @@ cdef class QuantizedScreen(TrialScreen):
             store_i(state.own_group + r, own_group)
 
     cdef void bound_in_int8(self, TaskState *state, Index group, const int32_t *listed,
-                   Index count) noexcept nogil:
-        """Renew the listed rows' bounds on a group, in bytes."""
+                            Index count) noexcept nogil:
+        """Renew the listed rows' bounds on a group, in int8."""
         cdef const int32_t *rows[TILE_ROWS]
         cdef const int32_t *upcoming[TILE_ROWS]
         cdef const Int8Row *scales[TILE_ROWS]
@@ -208,7 +215,7 @@ cdef class QuantizedScreen(TrialScreen):
         for done from 0 <= done < count by BLOCK:
             size = min(BLOCK, count - done)
             for i from 0 <= i < size by TILE_ROWS:
-                point_at(state.bytes, self.width, listed + done + i, size - i, rows, upcoming)
+                point_at(state.int8_rows, self.width, listed + done + i, size - i, rows, upcoming)
                 for r in range(TILE_ROWS):
                     scales[r] = state.scales + listed[done + min(i + r, size - 1)]
                     least[i + r] = splat(NO_CENTER)
@@ -224,12 +231,13 @@ cdef class QuantizedScreen(TrialScreen):
                 for r in range(min(LANES, size - i)):
                     lower[listed[done + i + r]] = bounds[r]
 
-    cdef void rows_to_int8(self, TaskState *state, const int32_t *listed, Index count) noexcept nogil:
+    cdef void rows_to_int8(self, TaskState *state, const int32_t *listed,
+                           Index count) noexcept nogil:
         cdef Index width = self.width, i, r
         for i in range(count):
             r = listed[i]
             to_int8(state.integers + r * width, width, state.stored + r, INT8_OFFSET,
-                   state.bytes + r * width)
+                    state.int8_rows + r * width)
             state.scales[r] = int8_row(state.stored[r])
 
     cdef Index apply_drift(self, TaskState *state) noexcept nogil:
@@ -242,15 +250,18 @@ cdef class QuantizedScreen(TrialScreen):
         cdef float *lower
         cdef vfloat stored, bound
         for r in range(state.size):
-            state.limit[r] = state.upper_bounds[r] * GROW + self.drift[
+            state.limit[r] = state.upper_bounds[r] * GROW + self.drifts.distances[
                 labels[r] * N_EPOCHS + state.upper_epoch[r]]
-        for r in range(state.size if reusing else 0):
-            state.upper_bounds[r] = (
-                state.limit[r] if state.upper_epoch[r] == state.epoch else state.upper_bounds[r])
+        # Before an epoch is used again, the bounds that carry it take in their drift for good.
+        if reusing:
+            for r in range(state.size):
+                state.upper_bounds[r] = (state.limit[r] if state.upper_epoch[r] == state.epoch
+                                         else state.upper_bounds[r])
         for r from 0 <= r < size by LANES:
             store(state.best_other + r, splat(INFINITY))
         for group in range(self.n_groups):
-            lower, drifts = state.lower_bounds + group * self.task_rows, self.group_drift + group * N_EPOCHS
+            lower = state.lower_bounds + group * self.task_rows
+            drifts = self.group_drift + group * N_EPOCHS
             for r from 0 <= r < size by LANES:
                 stored = load(lower + r)
                 bound = after_drift(stored, drifts)
@@ -267,15 +278,15 @@ cdef class QuantizedScreen(TrialScreen):
             store(state.norm + r, splat(-1))
         return count
 
-    cdef void measure_own_groups(self, TaskState *state, Index n_active, bint narrowing,
-                          int thread) noexcept nogil:
-        """Visit each row's own group first: it gives the reach that turns the others away."""
+    cdef void measure_own_groups(self, TaskState *state, Index n_active, bint converts_to_int8,
+                                 int thread) noexcept nogil:
+        """Measure each row's own group first: its bound turns the others away."""
         cdef int32_t *ends = <int32_t *>part_of(self.candidates, thread)
         cdef Index group, first = 0
         group_by(state.own_group, state.active, n_active, self.n_groups, state.listed, ends)
         for group in range(self.n_groups):
             self.measure_group(state, group, state.listed + first, ends[group] - first)
-            if narrowing:  # while these rows are in the cache
+            if converts_to_int8:  # while these rows are in the cache
                 self.rows_to_int8(state, state.listed + first, ends[group] - first)
             first = ends[group]
 
@@ -284,9 +295,10 @@ cdef class QuantizedScreen(TrialScreen):
         cdef Index r
         for r from 0 <= r < state.size by LANES:
             store(state.limit + r,
-                  upper_bound_of(&self.tolerance, load(state.best + r), load(state.norm + r)))
+                  upper_bound_of(&self.copy.tolerance, load(state.best + r), load(state.norm + r)))
 
-    cdef void measure_other_groups(self, TaskState *state, Index n_active, bint tries_int8) noexcept nogil:
+    cdef void measure_other_groups(self, TaskState *state, Index n_active,
+                                   bint tries_int8) noexcept nogil:
         cdef float[LANES + N_EPOCHS] drifts
         cdef Index n_bounded = 0 if self.has_bounds else state.size * self.n_groups, n_measured = 0
         cdef Index group, count, r
@@ -297,8 +309,9 @@ cdef class QuantizedScreen(TrialScreen):
             memcpy(drifts, self.group_drift + group * N_EPOCHS, 4 * N_EPOCHS)
             drifts[state.epoch] = 0
             for r from 0 <= r < state.size by LANES:
-                skipped = less(load(state.limit + r), after_drift(load(lower + r), drifts)) | equal_i(
-                    load_i(state.own_group + r), splat_i(group)) | less(load(state.norm + r), splat(0))
+                skipped = (less(load(state.limit + r), after_drift(load(lower + r), drifts))
+                           | equal_i(load_i(state.own_group + r), splat_i(group))
+                           | less(load(state.norm + r), splat(0)))
                 count += list_lanes(mask_bits(skipped) ^ ALL_LANES, r, state.listed + count)
             if tries_int8 and self.has_bounds:
                 self.bound_in_int8(state, group, state.listed, count)
@@ -307,23 +320,22 @@ cdef class QuantizedScreen(TrialScreen):
             self.measure_group(state, group, state.listed, count)
             n_measured += count
         if tries_int8 and INT8_GAIN * n_bounded < n_measured + TO_INT8_COST * n_active:
-            self.tries_int8 = False
+            raise_flag(&self.int8_is_futile)
 
     cdef void measure_group(self, TaskState *state, Index group, const int32_t *listed,
-                    Index count) noexcept nogil:
+                            Index count) noexcept nogil:
         cdef Index i = 0
         while i < count:
             if self.panels.width == LANES:
                 self.measure_tile(state, group, listed + i, count - i, TILE_ROWS, 1)
             elif count - i > 2:
-                self.measure_tile(state, group, listed + i, count - i, TILE_ROWS,
-                                PANEL_VECTORS)
+                self.measure_tile(state, group, listed + i, count - i, TILE_ROWS, PANEL_VECTORS)
             else:
                 self.measure_tile(state, group, listed + i, count - i, 2, PANEL_VECTORS)
             i += TILE_ROWS
 
     cdef inline void measure_tile(self, TaskState *state, Index group, const int32_t *listed,
-                                Index count, Index n_rows, Index n_vectors) noexcept nogil:
+                                  Index count, Index n_rows, Index n_vectors) noexcept nogil:
         """Measure the first n_rows of a list against a group. The last two sizes are constants."""
         cdef const int32_t *rows[TILE_ROWS]
         cdef const int32_t *upcoming[TILE_ROWS]
@@ -342,7 +354,7 @@ cdef class QuantizedScreen(TrialScreen):
             winner[r] = splat_i(first)
         while slot < stop:
             int16_tile(rows, upcoming, n_rows, self.panels.pairs + slot * n_pairs, n_vectors,
-                         n_pairs, dots)
+                       n_pairs, dots)
             for r in range(n_rows):
                 for v in range(n_vectors):
                     value = self.panels.partial_values(
@@ -371,11 +383,11 @@ cdef class QuantizedScreen(TrialScreen):
                 state.lower_bounds[self.group_of[label] * self.task_rows + r] = with_epoch(
                     bound_of(state.runner_up[r]), state.epoch)
             else:
-                label = self.settle_close_call(state, r, thread)
+                label = self.decide_close_call(state, r, thread)
             self.label_of[state.start + r] = label
 
-    cdef int32_t settle_close_call(self, TaskState *state, Index r, int thread) noexcept nogil:
-        """Decide among the centres within reach. Their bounds keep the row active."""
+    cdef int32_t decide_close_call(self, TaskState *state, Index r, int thread) noexcept nogil:
+        """Decide among the centres within the limit. Their bounds keep the row active."""
         cdef int32_t *candidates = <int32_t *>part_of(self.candidates, thread)
         cdef const int32_t *row = <const int32_t *>(state.integers + r * self.width)
         cdef vint[PANEL_VECTORS] dots
@@ -390,7 +402,7 @@ cdef class QuantizedScreen(TrialScreen):
                     int16_tile(&row, &row, 1, self.panels.pairs, 1, n_pairs, dots)
                 else:
                     int16_tile(&row, &row, 1, self.panels.pairs + slot * n_pairs, PANEL_VECTORS,
-                                 n_pairs, dots)
+                               n_pairs, dots)
                 for v in range(self.panels.width // LANES):
                     values = self.panels.partial_values(slot, dots[v], state.stored[r].step)
                     count += list_lanes(
@@ -399,6 +411,10 @@ cdef class QuantizedScreen(TrialScreen):
                     slot += LANES
         for v in range(count):
             candidates[v] = self.center_at[candidates[v]]
-        if count == 0:  # only with too little error_scale
+        if count == 0:  # only with too small an error_scale
             return self.center_at[state.slot[r]]
-        return self.settle(state.start + r, candidates, count, thread)
+        return self.decide(state.start + r, candidates, count, thread)
+
+
+cdef void run_load_group(void *owner, Index task, int thread) noexcept nogil:
+    (<QuantizedScreen>owner).load_group(task, thread)

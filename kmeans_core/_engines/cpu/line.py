@@ -1,0 +1,27 @@
+"""The best cuts of sorted values, when each cluster costs a penalty."""
+
+import numpy as np
+
+from kmeans_core._backend import kernels
+from kmeans_core._typing import Floats, Indices
+
+
+class Line:
+    """Ascending values with positive weights, and the `fixed` cuts that every solution has.
+
+    Each stretch between fixed cuts is measured from its own middle, so that a far one takes no
+    digits from the others.
+    """
+
+    def __init__(self, values: Floats, weights: Floats, fixed: Indices) -> None:
+        middles = values[(fixed[:-1] + fixed[1:]) // 2].repeat(np.diff(fixed))
+        begins_stretch = np.zeros(len(values), np.uint8)
+        begins_stretch[fixed[:-1]] = True
+        self._solver = kernels.Optimal1D(values - middles, weights, begins_stretch)
+
+    def cost(self, cuts: Indices) -> float:
+        """The sum of squares of the clusters between these cuts, which include the fixed ones."""
+        return self._solver.cost(cuts)
+
+    def best_cuts(self, penalty: float) -> Indices:
+        return self._solver.best_cuts(penalty)

@@ -1,0 +1,74 @@
+"""The choice of screen for a pass or a run. All screens give the same labels."""
+
+from typing import NamedTuple
+
+from kmeans_core._backend import kernels
+from kmeans_core._data.samples import Samples
+from kmeans_core._memory import MemoryPlan, plan_memory
+
+# Below this many (row, centre, column) steps a run is shorter than a screen's set-up.
+SMALL_RUN, SMALL_PASS, FEW_ROWS = 6_000, 24_000, 8
+# Rows in lanes win up to the first width, and up to the second while d * d * k is small.
+ALWAYS_LOW_DIM, MOST_LOW_DIM, LOW_DIM_PRODUCTS = 10, 64, 42_000
+
+ScreenType = type[kernels.Screen]
+
+
+class RunPlan(NamedTuple):
+    screen_type: ScreenType
+    memory: MemoryPlan
+
+    def make_screen(self, samples: Samples) -> "kernels.Screen":
+        return self.screen_type(
+            samples.rows,
+            keeps_state=self.memory.keeps_state,
+            copy_bytes=self.memory.copy_bytes,
+            bounds_bytes=self.memory.bounds_bytes,
+            full_history=self.memory.full_history,
+        )
+
+
+def screen_for_pass(samples: Samples, n_clusters: int) -> "kernels.Screen":
+    """A screen that keeps nothing."""
+    return _fastest(samples, n_clusters, SMALL_PASS)(samples.rows)
+
+
+def plan_run(samples: Samples, n_clusters: int, sum_bytes: int, keeps_state: bool) -> RunPlan:
+    """The fastest screen that fits beside exact sums of `sum_bytes` for each cluster."""
+    screen_type = _fastest(samples, n_clusters, SMALL_RUN if keeps_state else SMALL_PASS)
+    memory = _memory_for(screen_type, samples, n_clusters, sum_bytes)
+    if not (keeps_state and memory.keeps_state):
+        return RunPlan(screen_type, memory._replace(keeps_state=False))
+    whole_copy = samples.n_samples * screen_type.bytes_per_row(samples.n_features)
+    if screen_type is kernels.LowDimScreen and memory.copy_bytes < whole_copy:
+        screen_type = kernels.QuantizedScreen  # whose copy is smaller, and may be partial
+        memory = _memory_for(screen_type, samples, n_clusters, sum_bytes)
+    return RunPlan(screen_type, memory)
+
+
+def _fastest(samples: Samples, k: int, fewest_steps: int) -> ScreenType:
+    n, d, row_cost = samples.n_samples, samples.n_features, samples.rows.row_cost
+    if n * k * row_cost < fewest_steps or n < FEW_ROWS or k == 1:
+        return kernels.BruteForceScreen
+    if samples.sparse:
+        # The float screen transposes the centres, which few rows do not repay.
+        return kernels.FloatScreen if n * row_cost > d else kernels.BruteForceScreen
+    is_low_dim = d <= ALWAYS_LOW_DIM or (d <= MOST_LOW_DIM and d * d * k <= LOW_DIM_PRODUCTS)
+    if is_low_dim and k <= kernels.LowDimScreen.max_clusters:
+        return kernels.LowDimScreen
+    if d <= kernels.MAX_QUANTIZED_FEATURES:
+        return kernels.QuantizedScreen
+    return kernels.BruteForceScreen
+
+
+def _memory_for(screen_type: ScreenType, samples: Samples, k: int, sum_bytes: int) -> MemoryPlan:
+    return plan_memory(
+        samples.memory,
+        n_samples=samples.n_samples,
+        n_features=samples.n_features,
+        n_clusters=k,
+        copy_bytes_per_row=screen_type.bytes_per_row(samples.n_features),
+        sum_bytes_per_cluster=sum_bytes,
+        has_bounds=screen_type is kernels.QuantizedScreen,
+        copies_centers=samples.metric.unit_rows,
+    )

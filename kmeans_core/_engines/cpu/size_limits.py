@@ -1,0 +1,37 @@
+"""The engine for clusters of limited size."""
+
+from typing import NamedTuple
+
+from kmeans_core._backend import kernels
+from kmeans_core._data.samples import Samples
+from kmeans_core._engines.cpu.engine import CpuEngine
+from kmeans_core._typing import Floats
+
+
+class SizeLimits(NamedTuple):
+    """The fewest and the most rows in a cluster."""
+
+    least: int
+    most: int
+
+
+class SizeLimitedEngine(CpuEngine):
+    """Its labels are the cheapest within the limits.
+
+    `prices` has a place for each cluster and one more. It is updated in place, and speeds up a
+    later engine on similar rows.
+    """
+
+    def __init__(self, samples: Samples, limits: SizeLimits, prices: Floats) -> None:
+        self._limits, self._prices = limits, prices
+        super().__init__(samples, len(prices) - 1, keeps_state=False)
+
+    def reset(self) -> None:
+        super().reset()
+        self._flow: kernels.Flow | None = None
+
+    def _label(self, table: "kernels.Centers") -> None:
+        if self._flow is None:
+            labels = self._screen.assign(table)
+            self._flow = kernels.Flow(self.samples.rows, labels, self._prices, *self._limits)
+        self._flow.solve(table)

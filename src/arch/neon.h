@@ -1,0 +1,3 @@
+/* NEON, the baseline of 64-bit Arm. */
+#include "arm.h"
+#include "no_int8.h"

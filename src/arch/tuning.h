@@ -1,0 +1,61 @@
+/* Numbers that decide only speed. Any values that pass the assertions give the same results. */
+#ifndef KMEANS_CORE_TUNING_H
+#define KMEANS_CORE_TUNING_H
+
+#include "fixed.h"
+
+/* Memory */
+enum {
+    CACHE_LINE = 64,
+    PREFETCH_BYTES = 2048,        /* how far ahead to ask for memory */
+    STRIDED_READ_ROWS = 16,       /* enough to use all of each column's cache line */
+    PRIVATE_SUMS_BYTES = 8 << 20, /* past this, threads share out clusters and keep no own sums */
+};
+_Static_assert(CACHE_LINE >= VECTOR_BYTES, "a vector may be read past the end of a buffer");
+_Static_assert((CACHE_LINE & (CACHE_LINE - 1)) == 0, "buffers are aligned with a mask");
+
+/* The screen for few columns */
+enum {
+    LEAF_VECTORS = 4,
+    LEAF = LEAF_VECTORS * LANES,
+    MAX_SEGMENT = 1 << 15,    /* rows that are sorted together */
+    MAX_LEVELS = 8,           /* of boxes */
+    SORTING_BYTES = 16 << 20, /* for all threads */
+    SPLIT_SAMPLE = 32,        /* rows that choose the column to cut */
+    FILTERED_TOGETHER = 4,    /* centres */
+    MANY_CLOSE_CALLS = 4,     /* enough in one leaf to screen it again by differences */
+};
+_Static_assert(BLOCK % LEAF == 0, "a block is whole leaves");
+_Static_assert(MAX_SEGMENT <= 1 << 16, "a row's place in its segment is a uint16");
+_Static_assert((int64_t)LEAF << 2 * MAX_LEVELS >= MAX_SEGMENT, "a level has 4 or more times fewer");
+_Static_assert(FILTERED_TOGETHER <= LANES, "lists of candidates have a vector to spare");
+
+/* The quantised screen */
+enum {
+    TILE_ROWS = 4,
+    QUANTIZED_TASK_ROWS = 512,      /* at most */
+    QUANTIZED_TASK_BYTES = 1 << 19, /* of int16 rows, at most */
+    MIN_INT8_FEATURES = 48,
+    MIN_INT8_GROUPS = 4,
+    GROUP_PRODUCTS = 1024,          /* per row and group; with fewer, a bound saves too little */
+    PASSING_GROUP_PRODUCTS = 4096,  /* the same for a screen that keeps no state */
+    MAX_PASSING_GROUPS = 64,
+    POWER_ITERATIONS = 3,           /* to find the axis along which to halve a group */
+    SEEDS_BEFORE_INT8 = 24,         /* with fewer, int8 would let too many rows through */
+};
+/* Both against measuring one row and one group in int16. */
+static const double INT8_GAIN = 0.4, TO_INT8_COST = 0.4;
+_Static_assert(TILE_ROWS >= 2 && BLOCK % TILE_ROWS == 0, "a block is whole tiles");
+_Static_assert(QUANTIZED_TASK_ROWS % BLOCK == 0, "a task is whole blocks");
+_Static_assert(MIN_INT8_GROUPS >= 2, "int8 serves the groups other than a row's own");
+
+/* The float tiles */
+enum {
+    PAIR_ROWS = 6,
+    STRIP_ROWS = 8 * PAIR_ROWS,
+    STRIP_VALUES = 1 << 16, /* distances that a thread holds at once */
+    DIRECT_FEATURES = 24,   /* up to here, differences are as quick as products */
+};
+_Static_assert(STRIP_ROWS % PAIR_ROWS == 0, "a strip is whole tiles");
+
+#endif

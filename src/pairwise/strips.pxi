@@ -1,0 +1,60 @@
+# The float32 distances of a few rows at a time to all centres, and the centres near the top.
+#
+# Each entry is within SINGLE_ERROR of the deciding distance, or has overflowed or underflowed
+# in order. So only centres within RANKING_MARGIN of the last place need the deciding distance.
+
+cdef inline double float_pair_cost(Rows rows) noexcept:
+    return rows.row_cost / (2.0 * LANES)
+
+
+cdef Index list_within(const float *values, Index count, float limit, int32_t *out) noexcept nogil:
+    cdef Index size = 0, c
+    for c from 0 <= c < count by LANES:
+        size += list_bits(not_beyond(load(values + c), splat(limit)) & first_bits(count - c),
+                          c, out + size)
+    return size
+
+
+cdef float least_value(const float *values, Index count) noexcept nogil:
+    """`values` is padded to whole vectors with infinity."""
+    cdef vfloat least = splat(INFINITY)
+    cdef Index c
+    for c from 0 <= c < count by LANES:
+        least = minimum(load(values + c), least)
+    return least_lane(least)
+
+
+@cython.final
+cdef class Strips:
+    """A strip of squared distances, and a list of candidates, for each thread."""
+
+    cdef Pairwise pairwise
+    cdef Index n_clusters, stride, strip_rows
+    cdef float stretch
+    cdef PerThread strips, candidates
+    cdef Arena arena
+
+    def __init__(self, Rows rows not None, Centers centers not None, float error_scale=1):
+        cdef Index k = centers.n_clusters
+        self.pairwise, self.arena = Pairwise(rows, centers, single=True), Arena()
+        self.n_clusters, self.stride = k, round_up(k, LANES)
+        self.stretch = 1 + error_scale * RANKING_MARGIN
+        self.strip_rows = max(PAIR_ROWS, min(STRIP_ROWS, STRIP_VALUES // k))
+        self.strips = self.arena.take_each(
+            rows.n_threads, sizeof(float) * self.strip_rows * self.stride)
+        self.candidates = self.arena.take_each(rows.n_threads, sizeof(int32_t) * k)
+
+    cdef const float *values_of(self, Index i, Index start, Index stop, int thread) noexcept nogil:
+        """The padded distances of row i, when rows start to stop are asked for in turn."""
+        cdef float *strip = <float *>part_of(self.strips, thread)
+        cdef Index r = (i - start) % self.strip_rows, c
+        if r == 0:
+            self.pairwise.fill(i, min(self.strip_rows, stop - i), strip, self.stride, thread)
+        for c in range(self.n_clusters, self.stride):
+            strip[r * self.stride + c] = INFINITY
+        return strip + r * self.stride
+
+    cdef inline Index shortlist(self, const float *values, float last, int thread) noexcept nogil:
+        """List the centres that may be as near as one whose value is `last`, and count them."""
+        return list_within(values, self.n_clusters, last * self.stretch + RANKING_FLOOR,
+                           <int32_t *>part_of(self.candidates, thread))
