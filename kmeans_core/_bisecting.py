@@ -109,7 +109,7 @@ class BisectingKMeans(CenterEstimator):
     def _labeller(self) -> Callable[[Samples, Floats], Labels]:
         if "_split_children_" in vars(self):
             tree = Tree(self._split_centers_, self._split_children_)
-            if tree.ends_in(self._centers()):
+            if tree.ends_in(np.asarray(self.cluster_centers_)):
                 return lambda samples, _: tree.descend(samples)
         return nearest
 

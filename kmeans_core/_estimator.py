@@ -79,15 +79,15 @@ class CenterEstimator(Copyable, _InMemoryTransformer, auto_wrap_output_keys=None
 
     def _adopt(self, fitted: dict[str, Any]) -> Self:
         """Replace the fitted state in one step, so that a failed fit leaves the old one."""
-        stale = [name for name in vars(self) if is_fitted_name(name) and name not in fitted]
+        stale = [name for name in vars(self) if name[-1] == "_" and name not in fitted]
         self.__dict__.update(fitted)
-        for name in stale:
+        for name in filter(is_fitted_name, stale):
             delattr(self, name)
         return self
 
-    def _centers(self) -> Floats:
+    def _centers(self, header: Header) -> Floats:
         """The fitted centres, which users may have replaced. Raises for a bad way to use them."""
-        if "cluster_centers_" not in vars(self):
+        if not hasattr(self, "cluster_centers_"):
             raise NotFittedError(
                 f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first."
             )
@@ -95,15 +95,17 @@ class CenterEstimator(Copyable, _InMemoryTransformer, auto_wrap_output_keys=None
             options = {name: getattr(self, name) for name in ("n_threads", "max_memory", "metric")}
             check_parameters(type(self).__name__, options)
         metric = METRICS[self.metric]
-        return as_centers(self.cluster_centers_, "cluster_centers_", metric, fitted_header(self))
+        return as_centers(self.cluster_centers_, "cluster_centers_", metric, header)
 
     def _new_samples(
         self, X: TableLike, sample_weight: ArrayLike | None = None
     ) -> tuple[Samples, Floats]:
         """Rows in the columns and units of the fit, and the centres."""
-        centers, known, table = self._centers(), fitted_header(self), read_table(X)
+        known = fitted_header(self)
+        centers, table = self._centers(known), read_table(X)
         check_features(self, known, table.header, centers.shape[1], table.values.shape[1])
-        table = table.in_time_units(known.time_units)
+        if known.time_units:
+            table = table.in_time_units(known.time_units)
         options = self.metric, self.n_threads, self.max_memory
         return read_samples(table, sample_weight, *options), centers
 
@@ -111,7 +113,7 @@ class CenterEstimator(Copyable, _InMemoryTransformer, auto_wrap_output_keys=None
         """Dask input with the columns of the fit, and a copy of the centres."""
         from kmeans_core._engines.dask.blocks import Blocks
 
-        centers, blocks = self._centers(), Blocks(X)
+        centers, blocks = self._centers(fitted_header(self)), Blocks(X)
         n_features = centers.shape[1], blocks.example.values.shape[1]
         check_features(self, fitted_header(self), blocks.header, *n_features)
         return blocks, centers.copy()
@@ -186,7 +188,8 @@ class CenterEstimator(Copyable, _InMemoryTransformer, auto_wrap_output_keys=None
         Clusters are paired so that the summed squared distance between partners is least.
         If the models differ in size, unpaired clusters take the numbers that are left.
         """
-        centers, own, other = self._centers(), fitted_header(self), fitted_header(old_model)
+        own, other = fitted_header(self), fitted_header(old_model)
+        centers = self._centers(own)
         if own.labels is not None and other.labels is not None and own.labels != other.labels:
             raise ValueError("The two models were fitted on different columns.")
         old = as_centers(old_model.cluster_centers_, "cluster_centers_", METRICS["euclidean"])
@@ -212,7 +215,7 @@ class CenterEstimator(Copyable, _InMemoryTransformer, auto_wrap_output_keys=None
         A path is replaced in one step, and only by a file that `load` accepts. The file holds no
         pickle. `n_threads` and `callback` are not stored.
         """
-        centers, settings = self._centers(), self._settings()
+        centers, settings = self._centers(fitted_header(self)), self._settings()
         state, defaults = self.__getstate__(), self._default_parameters()
         parameters = {name: state.get(name, default) for name, default in defaults.items()}
         if callable(settings.init):

@@ -22,7 +22,8 @@ def column_attributes(header: Header, n_features: int) -> dict[str, Any]:
 
 
 def fitted_header(model: Any) -> Header:
-    names, time_units = vars(model).get("feature_names_in_"), vars(model).get("_time_units_")
+    state = model.__dict__
+    names, time_units = state.get("feature_names_in_"), state.get("_time_units_")
     if names is None and time_units is None:
         return NO_HEADER
     return Header(None if names is None else np.asarray(names).tolist(), dict(time_units or ()))

@@ -36,6 +36,12 @@ class MemoryPlan(NamedTuple):
     n_summed: int  # how many clusters' exact sums are held at once
 
 
+# What tiny work needs is too little to be worth planning.
+UNLIMITED = MemoryPlan(
+    keeps_state=True, copy_bytes=PLENTY, bounds_bytes=PLENTY, full_history=True, n_summed=PLENTY
+)
+
+
 def working_memory(max_memory: float | None, n_values: int) -> int:
     if max_memory is not None:
         return min(int(max_memory), PLENTY)
@@ -62,6 +68,8 @@ def plan_memory(
 
     `copies_centers` says that the metric needs its own copy of the centres in use.
     """
+    if memory == PLENTY and n_clusters * n_samples * sum_bytes_per_cluster < SPARE_BYTES:
+        return UNLIMITED
     n, center_bytes = n_samples, 8 * n_clusters * n_features
     promised = (BYTES_PER_VALUE * n_features + BYTES_PER_ROW - LABEL_BYTES) * n + SPARE_BYTES
     promised += SPARE_BOUND_BYTES if has_bounds else 0

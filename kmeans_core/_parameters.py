@@ -12,6 +12,8 @@ from kmeans_core._metrics import METRICS
 
 MAX_CLUSTERS = 2**31 - 2**10
 
+INTEGERS, REALS, FLAGS = (int, np.integer), (float, int, np.floating, np.integer), (bool, np.bool_)
+
 Rule = tuple[Callable[[Any], Any], str]
 
 
@@ -24,11 +26,11 @@ class Settings(SimpleNamespace):
 
 
 def is_integer(value: Any) -> bool:
-    return isinstance(value, (int, np.integer))
+    return isinstance(value, INTEGERS)
 
 
 def _is_real(value: Any) -> bool:
-    return isinstance(value, (float, int, np.floating, np.integer))
+    return isinstance(value, REALS)
 
 
 def _one_of(*names: str) -> Rule:
@@ -45,8 +47,8 @@ def _optional(rule: Rule) -> Rule:
 
 _COUNT: Rule = lambda v: is_integer(v) and v >= 1, "an integer of at least 1"
 _SIZE: Rule = lambda v: is_integer(v) and v >= 0, "an integer of at least 0"
-_LEVEL: Rule = lambda v: isinstance(v, (int, np.integer, np.bool_)) and v >= 0, "a bool or a count"
-_FLAG: Rule = lambda v: isinstance(v, (bool, np.bool_)), "True or False"
+_LEVEL: Rule = lambda v: isinstance(v, INTEGERS + FLAGS) and v >= 0, "a bool or a count"
+_FLAG: Rule = lambda v: isinstance(v, FLAGS), "True or False"
 _AMOUNT: Rule = lambda v: _is_real(v) and 0 <= v < math.inf, "a finite number of at least 0"
 _FRACTION: Rule = lambda v: _is_real(v) and 0 < v <= 1, "a fraction in (0, 1]"
 _CALLABLE: Rule = callable, "a callable"
@@ -105,7 +107,8 @@ def check_parameters(
     owner: str, values: Mapping[str, Any], rules: Mapping[str, Rule] = RULES
 ) -> Settings:
     """The values that have a rule. Raises for the first that breaks it."""
-    checked = {}
+    settings, numpy_integer = Settings(), np.integer
+    checked = vars(settings)
     for name, value in values.items():
         if rule := rules.get(name):
             if not rule[0](value):
@@ -113,5 +116,5 @@ def check_parameters(
                     f"The {name!r} parameter of {owner} must be {rule[1]}. Got {value!r} instead."
                 )
             # Arithmetic on NumPy's small integers would overflow.
-            checked[name] = int(value) if isinstance(value, np.integer) else value
-    return Settings(**checked)
+            checked[name] = int(value) if isinstance(value, numpy_integer) else value
+    return settings

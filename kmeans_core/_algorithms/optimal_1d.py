@@ -20,6 +20,8 @@ from kmeans_core._warnings import warn_of_unused_clusters
 
 # A problem with values merged this many at a time suggests the penalty.
 MERGED = 16
+# A cost under this share of the weight times the squared range may have lost its digits.
+TRUSTED_SHARE = 1e-16
 
 
 class Breaks(NamedTuple):
@@ -92,30 +94,38 @@ def _means(values: Floats, weights: Floats, cuts: Indices) -> Floats:
 
 
 def _optimal_cuts(values: Floats, weights: Floats, k: int) -> tuple[Indices, float]:
-    """The k + 1 places where clusters begin and end, and the penalty that gave them, if any.
-
-    Two neighbours that cost more together than a whole known solution are surely parted. Fixing
-    those cuts keeps each stretch between them narrow enough for the precision of the sums.
-    """
-    size = len(values)
+    """The k + 1 places where clusters begin and end, and the penalty that gave them, if any."""
+    fixed = np.array([0, len(values)])
+    if k == 1:
+        return fixed, 0.0
+    line = Line(values, weights, fixed)
+    cuts, penalty = _search_penalty(line, values, weights, fixed, k)
+    if line.cost(cuts) > TRUSTED_SHARE * weights.sum() * (values[-1] - values[0]) ** 2:
+        return cuts, penalty
+    # Two neighbours that cost more together than a whole known solution are surely parted.
+    # Fixing those cuts narrows the stretches between them, until the sums are precise enough.
     pair_costs = np.diff(values) ** 2 * (weights[1:] / (weights[1:] + weights[:-1]) * weights[:-1])
-    widest = np.argpartition(pair_costs, size - k)[size - k :] if k > 1 else np.zeros(0, np.intp)
-    cuts, penalty, fixed = np.r_[0, np.sort(widest) + 1, size], 0.0, np.zeros(0, np.intp)
-    while len(fixed) <= k:
-        known = weights @ (values - _means(values, weights, cuts).repeat(np.diff(cuts))) ** 2
-        sure = np.r_[0, np.flatnonzero(pair_costs > 2 * known) + 1, size]
-        if len(sure) <= len(fixed):
-            break
+    at_widest_gaps = np.r_[0, np.sort(np.argsort(pair_costs)[1 - k :]) + 1, len(values)]
+    known = _sum_of_squares(values, weights, at_widest_gaps)
+    while True:
+        known = min(known, _sum_of_squares(values, weights, cuts))
+        sure = np.r_[0, np.flatnonzero(pair_costs > 2 * known) + 1, len(values)]
+        if len(sure) == len(fixed):
+            return cuts, penalty
+        if len(sure) == k + 1:
+            return sure, 0.0
         fixed = sure
-        if len(fixed) <= k:
-            cuts, penalty = _search_penalty(values, weights, fixed, k)
-    return cuts, penalty
+        cuts, penalty = _search_penalty(Line(values, weights, fixed), values, weights, fixed, k)
+
+
+def _sum_of_squares(values: Floats, weights: Floats, cuts: Indices) -> float:
+    return float(weights @ (values - _means(values, weights, cuts).repeat(np.diff(cuts))) ** 2)
 
 
 def _search_penalty(
-    values: Floats, weights: Floats, fixed: Indices, k: int
+    line: Line, values: Floats, weights: Floats, fixed: Indices, k: int
 ) -> tuple[Indices, float]:
-    size, line = len(values), Line(values, weights, fixed)
+    size = len(values)
     few, many = fixed, np.arange(size + 1)
     few_cost, many_cost = line.cost(few), 0.0
     penalty = few_cost / k**3

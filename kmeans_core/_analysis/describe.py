@@ -43,9 +43,9 @@ def final_step(model: Any, X: TableLike) -> tuple[CenterEstimator, TableLike]:
 
 def _fitted_columns(model: Any, X: TableLike) -> TableLike:
     names = getattr(model, "feature_names_in_", None)
-    if names is None or not frames.is_frame(X):
+    if names is None or (frame := frames.as_frame(X)) is None:
         return X
-    labels = set(frames.eager_frame(X, "X")[0])
+    labels = set(frame.labels)
     # A column of vectors has a name for each place.
     wanted = dict.fromkeys(name if name in labels else name.rpartition("[")[0] for name in names)
     return frames.select(X, list(wanted)) if wanted.keys() < labels else X
@@ -105,9 +105,9 @@ def _typical_values(
 
 
 def _named_columns(X: TableLike) -> Iterator[tuple[str, np.ndarray]]:
-    if frames.is_frame(X):
-        labels, frame = frames.eager_frame(X, "X")
-        for label, series in zip(labels, frame.iter_columns(), strict=True):
+    if (frame := frames.as_frame(X)) is not None:
+        labels = frame.labels
+        for label, series in zip(labels, frame.columns.iter_columns(), strict=True):
             column = frames.any_column(series)
             if column.ndim == 1:
                 yield str(label), column if frames.is_category(series) else _typed(column)

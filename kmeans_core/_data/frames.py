@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, date, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -14,13 +14,28 @@ from kmeans_core._data.arrays import FLOAT64, is_readable
 Series = Any
 
 
-def is_frame(X: Any) -> bool:
-    """Whether X is a frame or a series, lazy or not."""
-    return isinstance(_wrapped(X), nw.DataFrame | nw.LazyFrame | nw.Series)
+class Frame(NamedTuple):
+    """A frame of any library. A series is a frame of one column."""
+
+    labels: list[Any]
+    columns: "nw.DataFrame[Any]"
+    is_series: bool
 
 
-def is_series(X: Any) -> bool:
-    return isinstance(_wrapped(X), nw.Series)
+def as_frame(X: Any, name: str = "X") -> Frame | None:
+    """None if X is no frame or series."""
+    wrapped = _wrapped(X)
+    if isinstance(wrapped, nw.DataFrame):
+        is_pandas = nw.dependencies.is_pandas_dataframe(X)
+        return Frame(list(X.columns) if is_pandas else wrapped.columns, wrapped, is_series=False)
+    if isinstance(wrapped, nw.Series):
+        return Frame([wrapped.name], wrapped.alias("values").to_frame(), is_series=True)
+    if isinstance(wrapped, nw.LazyFrame):
+        raise ValueError(
+            f"{name} is a lazy frame. Collect it first, as with {name}.collect(), "
+            "or use Dask for data that does not fit in memory."
+        )
+    return None
 
 
 def _wrapped(X: Any) -> Any:
@@ -36,19 +51,6 @@ def _wrapped(X: Any) -> Any:
     return nw.from_native(X, allow_series=True, pass_through=True)
 
 
-def eager_frame(X: Any, name: str) -> tuple[list[Any], "nw.DataFrame[Any]"]:
-    """The labels of the columns, and the frame. A series is a frame of one column."""
-    frame = _wrapped(X)
-    if isinstance(frame, nw.LazyFrame):
-        raise ValueError(
-            f"{name} is a lazy frame. Collect it first, as with {name}.collect(), "
-            "or use Dask for data that does not fit in memory."
-        )
-    if isinstance(frame, nw.Series):
-        return [frame.name], frame.alias("values").to_frame()
-    return list(X.columns if nw.dependencies.is_pandas_dataframe(X) else frame.columns), frame
-
-
 def select(X: Any, labels: list[Any]) -> Any:
     """Some columns, as a frame of the same library."""
     if nw.dependencies.is_pandas_dataframe(X):
@@ -56,22 +58,23 @@ def select(X: Any, labels: list[Any]) -> Any:
     return _wrapped(X).select(labels).to_native()
 
 
-def has_one_plain_dtype(frame: "nw.DataFrame[Any]") -> bool:
-    """Whether the library's own conversion gives a matrix of that dtype."""
-    dtypes = set(frame.schema.dtypes())
-    is_plain = dtypes <= {nw.Float64(), nw.Float32(), nw.Int64(), nw.Int32()}
-    return len(dtypes) == 1 and is_plain and not frame.implementation.is_pandas_like()
+def plain_matrix(frame: Frame) -> np.ndarray | None:
+    """A polars frame of one plain dtype, from one call. Column by column takes far longer."""
+    if frame.is_series or not frame.columns.implementation.is_polars():
+        return None
+    native = frame.columns.to_native()
+    dtype, *others = set(native.dtypes)
+    is_plain = dtype.is_float() or (dtype.is_integer() and "128" not in str(dtype))
+    return native.to_numpy() if is_plain and not others else None
 
 
 def is_category(series: Series) -> bool:
     return series.dtype in (nw.Categorical, nw.Enum)
 
 
-def numeric_columns(
-    labels: list[Any], frame: "nw.DataFrame[Any]", name: str
-) -> Iterator[np.ndarray]:
+def numeric_columns(frame: Frame, name: str) -> Iterator[np.ndarray]:
     """Each column as numbers or times: a vector, or a matrix for a column of vectors."""
-    for label, series in zip(labels, frame.iter_columns(), strict=True):
+    for label, series in zip(frame.labels, frame.columns.iter_columns(), strict=True):
         try:
             values = column_values(series)
             yield values if _is_numeric(values) else _parsed(values, series)

@@ -8,6 +8,7 @@ import numpy as np
 
 from kmeans_core._backend import kernels
 from kmeans_core._data.arrays import (
+    FLOAT32,
     FLOAT64,
     SideBySide,
     as_array,
@@ -108,10 +109,11 @@ def in_memory(X: TableLike) -> TableLike:
 
 def read_table(X: TableLike, name: str = "X", *, takes_vector: bool = False) -> Table:
     """X without a copy, where that can be. With `takes_vector`, a vector is one column."""
-    if type(X) is np.ndarray:
-        return _from_array(X, name, takes_vector)
     if isinstance(X, Table):
         return X
+    if type(X) is np.ndarray:
+        is_plain = X.ndim == 2 and 0 < X.size <= MAX_FEATURES and X.dtype in (FLOAT64, FLOAT32)
+        return Table(X, NO_HEADER, name) if is_plain else _from_array(X, name, takes_vector)
     X = in_memory(X)
     if isinstance(X, np.ndarray | list | tuple):
         # Indexing a memmap gives one that has no file.
@@ -125,8 +127,8 @@ def read_table(X: TableLike, name: str = "X", *, takes_vector: bool = False) -> 
         return table
     from kmeans_core._data import frames
 
-    if frames.is_frame(X):
-        return _from_frame(X, name, takes_vector)
+    if (frame := frames.as_frame(X, name)) is not None:
+        return _from_frame(frame, name, takes_vector)
     if gives_slices(X) and not is_tensor(X) and not (takes_vector and len(X.shape) == 1):
         _check_shape(X.shape, name)
         return Table(Source(X, name), name=name, in_file=True)
@@ -205,15 +207,15 @@ def _is_small(shape: tuple[int, ...]) -> bool:
     return FLOAT64.itemsize * shape[0] * shape[1] <= SMALL_COPY_BYTES
 
 
-def _from_frame(X: TableLike, name: str, takes_vector: bool) -> Table:
+def _from_frame(frame: Any, name: str, takes_vector: bool) -> Table:
     from kmeans_core._data import frames
 
-    labels, frame = frames.eager_frame(X, name)
-    _check_shape(frame.shape, name)
-    if not frames.is_series(X) and _is_small(frame.shape) and frames.has_one_plain_dtype(frame):
-        return Table(frame.to_numpy(), Header(labels), name)
-    columns = list(frames.numeric_columns(labels, frame, name))
-    if len(columns) == 1 and (columns[0].ndim == 2 or frames.is_series(X)):
+    labels, shape = frame.labels, frame.columns.shape
+    _check_shape(shape, name)
+    if _is_small(shape) and (matrix := frames.plain_matrix(frame)) is not None:
+        return Table(matrix, Header(labels), name)
+    columns = list(frames.numeric_columns(frame, name))
+    if len(columns) == 1 and (columns[0].ndim == 2 or frame.is_series):
         return _from_array(columns[0], name, takes_vector)
     labels = [part for pair in zip(labels, columns, strict=True) for part in labels_within(*pair)]
     return _from_columns(columns, labels, name)

@@ -1,7 +1,7 @@
 """The engine for rows that this process can read."""
 
 from collections.abc import Sequence
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -29,7 +29,7 @@ class CpuEngine:
         sum_bytes = grid_of(self.samples).bytes_per_cluster(self.samples)
         self._plan = plan_run(self.samples, n_clusters, sum_bytes, self._keeps_state)
         self._screen = self._plan.make_screen(self.samples)
-        self._sums_fit = self._plan.memory.n_summed == n_clusters
+        self._sums_fit = self._plan.memory.n_summed >= n_clusters
 
     @staticmethod
     def label_once(samples: Samples, centers: Floats) -> tuple[Labels, float]:
@@ -60,10 +60,10 @@ class CpuEngine:
         return shift
 
     def _label(self, table: "kernels.Centers") -> None:
-        sums = self._current_sums()
-        joined = sums if isinstance(sums, kernels.Sums) and sums.joins_passes else None
-        self._screen.assign(table, sums=joined)
-        self._counted = joined is not None
+        sums: Any = self._current_sums()
+        self._counted = False
+        self._screen.assign(table, None, sums if sums.joins_passes else None)
+        self._counted = sums.joins_passes
 
     def _current_sums(self) -> AnySums:
         if self._sums is None:

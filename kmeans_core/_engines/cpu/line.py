@@ -14,10 +14,11 @@ class Line:
     """
 
     def __init__(self, values: Floats, weights: Floats, fixed: Indices) -> None:
-        middles = values[(fixed[:-1] + fixed[1:]) // 2].repeat(np.diff(fixed))
+        offsets = values[(fixed[:-1] + fixed[1:]) // 2].repeat(np.diff(fixed))
+        np.subtract(values, offsets, out=offsets)
         begins_stretch = np.zeros(len(values), np.uint8)
         begins_stretch[fixed[:-1]] = True
-        self._solver = kernels.Optimal1D(values - middles, weights, begins_stretch)
+        self._solver = kernels.Optimal1D(offsets, weights, begins_stretch)
 
     def cost(self, cuts: Indices) -> float:
         """The sum of squares of the clusters between these cuts, which include the fixed ones."""

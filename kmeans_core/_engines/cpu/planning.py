@@ -39,8 +39,9 @@ def plan_run(samples: Samples, n_clusters: int, sum_bytes: int, keeps_state: boo
     memory = _memory_for(screen_type, samples, n_clusters, sum_bytes)
     if not (keeps_state and memory.keeps_state):
         return RunPlan(screen_type, memory._replace(keeps_state=False))
-    whole_copy = samples.n_samples * screen_type.bytes_per_row(samples.n_features)
-    if screen_type is kernels.LowDimScreen and memory.copy_bytes < whole_copy:
+    if screen_type is kernels.LowDimScreen and (
+        memory.copy_bytes < samples.n_samples * screen_type.bytes_per_row(samples.n_features)
+    ):
         screen_type = kernels.QuantizedScreen  # whose copy is smaller, and may be partial
         memory = _memory_for(screen_type, samples, n_clusters, sum_bytes)
     return RunPlan(screen_type, memory)
