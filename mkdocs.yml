@@ -5,6 +5,7 @@ theme: readthedocs
 exclude_docs: draw_pictures.py
 nav:
   - Guide: index.md
+  - Input: input.md
   - Examples: examples.md
   - From scikit-learn: from-scikit-learn.md
   - Guarantees: guarantees.md
@@ -12,6 +13,7 @@ nav:
   - API: api.md
   - Benchmarks: benchmarks.md
   - Design: design.md
+  - Proofs: proofs.md
   - Platforms: platforms.md
   - Contributing: contributing.md
 plugins:
