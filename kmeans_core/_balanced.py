@@ -60,6 +60,7 @@ class BalancedKMeans(CenterEstimator):
             f"an integer from 1 to {MAX_BALANCED_CLUSTERS}",
         ),
     }
+    _labels_are_predictions = False
     n_iter_: int
 
     def __init__(

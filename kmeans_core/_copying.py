@@ -3,6 +3,7 @@
 import copy
 import inspect
 import pickle
+from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any, Self
 
@@ -23,15 +24,24 @@ class Copyable:
     _labels_stay_on_cluster = False
 
     def __copy__(self) -> Self:
-        twin = object.__new__(type(self))
-        vars(twin).update(vars(self))
-        return twin
+        return self._copied(lambda value: value)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        twin = memo[id(self)] = object.__new__(type(self))
-        for name, value in vars(self).items():
-            # A callback reports to its owner, not to a copy of that.
-            vars(twin)[name] = value if name == "callback" else copy.deepcopy(value, memo)
+        return self._copied(lambda value: copy.deepcopy(value, memo))
+
+    def _copied(self, duplicate: Callable[[Any], Any]) -> Self:
+        """Through the pickling methods, which a subclass may have extended."""
+        plain = object.__new__(type(self))
+        vars(plain).update(vars(self), callback=None)
+        shared: dict[str, Any] = {
+            name: vars(self)[name] for name in ("callback", "n_threads") if name in vars(self)
+        }
+        if is_dask(vars(self).get("labels_")):
+            shared["labels_"] = vars(plain).pop("labels_")
+        twin = object.__new__(type(self))
+        twin.__setstate__(duplicate(plain.__getstate__()))
+        # A callback reports to its owner, not to a copy of that.
+        vars(twin).update(shared)
         return twin
 
     def __getstate__(self) -> dict[str, Any]:

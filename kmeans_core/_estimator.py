@@ -45,6 +45,10 @@ def is_fitted_name(name: str) -> bool:
     return name.endswith("_") and not name.startswith("__")
 
 
+def _is_plain_array(value: Any) -> bool:
+    return isinstance(value, np.ndarray) and value.dtype.isbuiltin == 1
+
+
 class _InMemoryTransformer(
     ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator
 ):
@@ -58,6 +62,7 @@ class CenterEstimator(Copyable, _InMemoryTransformer, auto_wrap_output_keys=None
     """A model whose state is a set of centres."""
 
     _rules: ClassVar[Mapping[str, Rule]] = RULES
+    _labels_are_predictions = True
     metric: str
     max_memory: float | None
     n_threads: int | None
@@ -118,11 +123,12 @@ class CenterEstimator(Copyable, _InMemoryTransformer, auto_wrap_output_keys=None
         check_features(self, fitted_header(self), blocks.header, *n_features)
         return blocks, centers.copy()
 
-    def _lazily(self, function: Callable[[Samples, Floats], np.ndarray], X: TableLike) -> Any:
-        from kmeans_core._engines.dask.calls import map_samples
+    def _for_blocks(
+        self, function: Callable[[Samples, Floats], np.ndarray], centers: Floats
+    ) -> Any:
+        from kmeans_core._engines.dask.calls import on_tables
 
-        blocks, centers = self._new_blocks(X)
-        return map_samples(function, blocks, centers, fitted_header(self), Settings(**vars(self)))
+        return on_tables(function, centers, Settings(**vars(self)))
 
     def _labeller(self) -> Callable[[Samples, Floats], Labels]:
         """What `predict` does with rows and centres."""
@@ -137,9 +143,14 @@ class CenterEstimator(Copyable, _InMemoryTransformer, auto_wrap_output_keys=None
         return len(self.cluster_centers_)
 
     def predict(self, X: TableLike) -> Labels:
-        """The index of each row's nearest centre, the lowest on a tie. Lazy for Dask input."""
+        """The index of each row's nearest centre, the lowest on a tie.
+
+        A Dask array gives a Dask array, and a Dask DataFrame a Series with its index.
+        """
         if is_dask(X):
-            return self._lazily(self._labeller(), X)
+            blocks, centers = self._new_blocks(X)
+            lazily = blocks.map if blocks.frame is None else blocks.map_to_frame
+            return lazily(self._for_blocks(self._labeller(), centers), fitted_header(self))
         samples, centers = self._new_samples(X)
         return self._labeller()(samples, centers)
 
@@ -151,12 +162,12 @@ class CenterEstimator(Copyable, _InMemoryTransformer, auto_wrap_output_keys=None
         """
         if not is_dask(X):
             return super().transform(X)
-        from kmeans_core._engines.dask.calls import as_frame
-
-        distances, chosen = self._lazily(distances_to, X), getattr(self, OUTPUT_CONFIG, {})
-        if chosen.get("transform", get_config()["transform_output"]) == "pandas":
-            return as_frame(distances, self.get_feature_names_out(), X)
-        return distances
+        blocks, centers = self._new_blocks(X)
+        task = self._for_blocks(distances_to, centers), fitted_header(self)
+        chosen = getattr(self, OUTPUT_CONFIG, {}).get("transform", get_config()["transform_output"])
+        if chosen == "pandas":
+            return blocks.map_to_frame(*task, self.get_feature_names_out())
+        return blocks.map(*task)
 
     def score(self, X: TableLike, y: None = None, sample_weight: ArrayLike | None = None) -> float:
         """Minus the inertia of X about its nearest centres."""
@@ -174,7 +185,9 @@ class CenterEstimator(Copyable, _InMemoryTransformer, auto_wrap_output_keys=None
     ) -> Labels:
         """Fit, and return the label of each row."""
         self.fit(X, sample_weight=sample_weight)
-        return self.labels_ if hasattr(self, "labels_") else self.predict(X)
+        # Only `predict` gives a Dask frame's labels its index.
+        wants_index = is_dask(X) and hasattr(X, "index") and self._labels_are_predictions
+        return self.labels_ if hasattr(self, "labels_") and not wants_index else self.predict(X)
 
     def fit_transform(
         self, X: TableLike, y: None = None, sample_weight: ArrayLike | None = None
@@ -221,7 +234,7 @@ class CenterEstimator(Copyable, _InMemoryTransformer, auto_wrap_output_keys=None
         if callable(settings.init):
             warn("A callable init cannot be stored; the file has the default.")
             parameters["init"] = defaults["init"]
-        elif not isinstance(settings.init, str | list | np.ndarray):
+        elif not isinstance(settings.init, str | list) and not _is_plain_array(settings.init):
             header = fitted_header(self)
             parameters["init"] = as_centers(settings.init, "init", METRICS[self.metric], header)
         fitted = {

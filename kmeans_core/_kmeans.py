@@ -1,5 +1,6 @@
 """The KMeans estimator."""
 
+import copy
 from typing import Self
 
 from numpy.typing import ArrayLike
@@ -8,7 +9,7 @@ from kmeans_core import _defaults as default
 from kmeans_core._algorithms.kmeans import fit_kmeans
 from kmeans_core._data.checks import as_centers
 from kmeans_core._data.samples import read_samples
-from kmeans_core._data.table import read_table
+from kmeans_core._data.table import in_memory, read_table
 from kmeans_core._estimator import CenterEstimator
 from kmeans_core._features import column_attributes
 from kmeans_core._metrics import METRICS
@@ -141,4 +142,6 @@ class KMeans(CenterEstimator):
         read_samples(values, None, metric).check_centers(values)
         fitted = column_attributes(table.header, values.shape[1])
         fitted["cluster_centers_"] = METRICS[metric].project(values)
-        return cls(len(values), init=values.copy(), metric=metric)._adopt(fitted)
+        # A frame stays one, so that a later fit checks its names.
+        init = copy.deepcopy(in_memory(centers)) if table.header.labels else values.copy()
+        return cls(len(values), init=init, metric=metric)._adopt(fitted)

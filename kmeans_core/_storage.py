@@ -74,6 +74,7 @@ def write_file(file: File, content: bytes) -> None:
     if not isinstance(file, str | bytes | os.PathLike):
         _refuse_text(file)
         file.write(content)
+        file.flush()
         return
     path = Path(os.fsdecode(file))
     if path.exists() and not path.is_file():  # a device or a pipe must not be replaced

@@ -11,7 +11,8 @@ from sklearn.pipeline import Pipeline
 
 from kmeans_core._analysis.tables import Columns
 from kmeans_core._data import frames
-from kmeans_core._data.arrays import is_readable
+from kmeans_core._data.arrays import as_array, is_readable, is_tensor, plain
+from kmeans_core._data.pages import gives_slices
 from kmeans_core._data.samples import read_samples
 from kmeans_core._data.sparse import is_sparse
 from kmeans_core._data.table import in_memory, labels_within, read_table
@@ -42,13 +43,22 @@ def final_step(model: Any, X: TableLike) -> tuple[CenterEstimator, TableLike]:
 
 
 def _fitted_columns(model: Any, X: TableLike) -> TableLike:
-    names = getattr(model, "feature_names_in_", None)
-    if names is None or (frame := frames.as_frame(X)) is None:
+    names, frame = getattr(model, "feature_names_in_", None), frames.as_frame(X)
+    if frame is None:
         return X
+    if names is None:
+        return _lone_vectors(X, frame) if isinstance(model, CenterEstimator) else X
     labels = set(frame.labels)
     # A column of vectors has a name for each place.
     wanted = dict.fromkeys(name if name in labels else name.rpartition("[")[0] for name in names)
     return frames.select(X, list(wanted)) if wanted.keys() < labels else X
+
+
+def _lone_vectors(X: TableLike, frame: frames.Frame) -> TableLike:
+    """A fit on one column of vectors records no name, so take the only such column there is."""
+    heads = zip(frame.labels, frame.columns.head(1).iter_columns(), strict=True)
+    vectors = [label for label, head in heads if frames.any_column(head).ndim == 2]
+    return frames.select(X, vectors) if len(vectors) == 1 and not frame.is_series else X
 
 
 def describe(model: Any, X: TableLike, sample_weight: ArrayLike | None = None) -> Columns:
@@ -95,8 +105,8 @@ def _typical_values(
         yield from ((f"x{j}", column) for j, column in enumerate(means.T))
         return
     for name, column in _named_columns(X):
-        if is_readable(column.dtype):
-            yield name, _means(column.astype(float), labels, weights, k)
+        if is_readable(column.dtype) or column.dtype.isbuiltin == 2:
+            yield name, _means(plain(column).astype(float), labels, weights, k)
         elif column.dtype.kind in "mM":
             ticks = np.where(np.isnat(column), np.nan, column.view(np.int64))
             yield name, _means(ticks, labels, weights, k).astype(column.dtype)
@@ -117,12 +127,12 @@ def _named_columns(X: TableLike) -> Iterator[tuple[str, np.ndarray]]:
                     names if len(labels) > 1 else _numbered(column), column.T, strict=True
                 )
         return
-    if isinstance(X, list | tuple):
+    if isinstance(X, list | tuple) and not is_tensor(X[0]):
         matrix = np.array(X, dtype=object)
     else:
-        is_raw = isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind != "V"
-        is_text = isinstance(X, np.ndarray) and X.ndim == 1 and np.ndim(X[0]) == 0
-        matrix = np.asarray(X) if is_raw or is_text else read_table(X).dense()
+        matrix = as_array(X[:] if gives_slices(X) else X, "X")
+        if matrix.ndim == 1 and np.ndim(matrix[0]) == 1:
+            matrix = read_table(matrix).dense()
     if matrix.ndim == 2:  # a list of documents has no columns
         yield from zip(_numbered(matrix), map(_typed, matrix.T), strict=True)
 

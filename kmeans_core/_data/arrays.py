@@ -49,10 +49,16 @@ def is_tensor(X: Any) -> bool:
     return hasattr(type(X), "__dlpack_device__") and not isinstance(X, np.ndarray)
 
 
+def _is_array_subclass(X: Any) -> bool:
+    return isinstance(X, np.ndarray) and type(X) is not np.ndarray
+
+
 def as_array(X: Any, name: str) -> np.ndarray:
     """An array over the caller's own memory, where X has any."""
     if is_tensor(X):
         X = _on_host(X, name)
+    if isinstance(X, list | tuple) and len(X) and (is_tensor(X[0]) or _is_array_subclass(X[0])):
+        return np.array([as_array(row, f"Row {i} of {name}") for i, row in enumerate(X)])
     values = np.asanyarray(X)
     if type(values) is not np.ndarray and np.ma.is_masked(values):
         row = np.argwhere(np.atleast_1d(values.mask))[0][0]

@@ -1,6 +1,6 @@
 """Frames and series of pandas, polars and Arrow, read through narwhals."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sized
 from contextlib import suppress
 from datetime import UTC, date, datetime
 from typing import Any, NamedTuple
@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from kmeans_core._data.arrays import FLOAT64, is_readable
+from kmeans_core._data.arrays import FLOAT64, as_array, is_readable, is_tensor
 
 # A column of a narwhals frame.
 Series = Any
@@ -99,10 +99,12 @@ def _parsed(values: np.ndarray, series: Series) -> np.ndarray:
 
 
 def any_column(series: Series) -> np.ndarray:
-    """A column for a description: categories and uneven lists stay objects."""
+    """A column for a description: categories, and lists that are no vectors, stay objects."""
     with suppress(TypeError, ValueError):
         if not is_category(series):
-            return column_values(series)
+            values = column_values(series)
+            if values.ndim == 1 or (values.size and values.dtype.kind not in "OUS"):
+                return values
     return np.fromiter(series.to_list(), object, len(series))
 
 
@@ -125,9 +127,14 @@ def _unboxed(values: np.ndarray, series: Series) -> np.ndarray:
     """Objects that are all vectors or all dates as an array of those, and others as they are."""
     missing = series.is_null().to_numpy()
     present = values[~missing]
-    if len(present) and isinstance(present[0], list | tuple | np.ndarray):
-        _check_lengths(np.array([np.size(vector) for vector in values]), missing)
-        return _as_matrix(np.array(values.tolist()))
+    if len(present) and (
+        isinstance(present[0], list | tuple | np.ndarray) or is_tensor(present[0])
+    ):
+        _check_lengths(
+            np.array([len(vector) if isinstance(vector, Sized) else 1 for vector in values]),
+            missing,
+        )
+        return _as_matrix(as_array(values.tolist(), "the column"))
     return as_times(values, missing)
 
 

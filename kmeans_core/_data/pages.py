@@ -39,7 +39,7 @@ class Source:
                 f"Rows {first} to {stop} of {self._name} were read with shape {values.shape}."
             )
         if values.dtype.kind in "mM":
-            raise ValueError(f"{self._name} holds times. Load it, as with {self._name}[:].")
+            return values
         # In another byte order, float32 gives float64 results like any other dtype.
         is_usable = is_readable(values.dtype) and values.dtype.isnative
         return packed(values, None if is_usable else FLOAT64)

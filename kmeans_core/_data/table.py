@@ -8,6 +8,7 @@ import numpy as np
 
 from kmeans_core._backend import kernels
 from kmeans_core._data.arrays import (
+    BFLOAT16,
     FLOAT32,
     FLOAT64,
     SideBySide,
@@ -131,7 +132,9 @@ def read_table(X: TableLike, name: str = "X", *, takes_vector: bool = False) -> 
         return _from_frame(frame, name, takes_vector)
     if gives_slices(X) and not is_tensor(X) and not (takes_vector and len(X.shape) == 1):
         _check_shape(X.shape, name)
-        return Table(Source(X, name), name=name, in_file=True)
+        source = Source(X, name)
+        if source.dtype.kind not in "mM":  # times are loaded, so that they can change their unit
+            return Table(source, name=name, in_file=True)
     values = as_array(X[:] if gives_slices(X) else X, name)
     if values.ndim == 0 and values.dtype == object:
         raise ValueError(
@@ -164,7 +167,9 @@ def _check_shape(shape: tuple[int, ...], name: str) -> None:
 
 def _from_array(values: np.ndarray, name: str, takes_vector: bool) -> Table:
     if values.ndim == 1 and values.dtype == object and len(values) and np.ndim(values[0]) == 1:
-        values = np.array(values.tolist())  # a column of vectors, taken out of its frame
+        values = as_array(values.tolist(), name)  # a column of vectors, taken out of its frame
+    if values.ndim == 1 and values.dtype.names and values.dtype != BFLOAT16:
+        raise ValueError(f"{name} is an array of records. Pass pandas.DataFrame({name}).")
     if takes_vector and values.ndim == 1:
         values = values[:, None]
     _check_shape(values.shape, name)
@@ -195,12 +200,19 @@ def _from_plain_pandas(frame: Any, name: str) -> Table | None:
     dtypes, header = set(frame.dtypes.tolist()), Header(frame.columns.tolist())
     _check_shape(frame.shape, name)
     if all(getattr(dtype, "fill_value", None) == 0 for dtype in dtypes):
-        return Table(canonical(frame.sparse.to_coo(), name), header, name)
+        return Table(
+            canonical(_of_one_sparse_dtype(frame, dtypes).sparse.to_coo(), name), header, name
+        )
     if not all(isinstance(dtype, np.dtype) and is_readable(dtype) for dtype in dtypes):
         return None
     if _is_small(frame.shape) or np.may_share_memory(frame[:1].to_numpy(), frame.iloc[:, 0]):
         return Table(frame.to_numpy(np.result_type(*dtypes)), header, name)
     return _from_columns([column.to_numpy() for _, column in frame.items()], header.labels, name)
+
+
+def _of_one_sparse_dtype(frame: Any, dtypes: set[Any]) -> Any:
+    common = np.result_type(*(dtype.subtype for dtype in dtypes))
+    return frame if len(dtypes) == 1 else frame.astype(sys.modules["pandas"].SparseDtype(common, 0))
 
 
 def _is_small(shape: tuple[int, ...]) -> bool:

@@ -87,6 +87,8 @@ DTYPES = [
 ]
 KINDS = {
     **{str(np.dtype(dtype)): lambda _, dtype=dtype: CLEAN.astype(dtype) for dtype in DTYPES},
+    "list of tensors": lambda _: list(tensor("bfloat16")),
+    "pandas tensors": lambda _: pd.Series(list(tensor("float64").detach())),
     "list": lambda _: CLEAN.tolist(),
     "fortran": lambda _: np.asfortranarray(CLEAN),
     "reversed": lambda _: CLEAN[::-1, ::-1].copy()[::-1, ::-1],

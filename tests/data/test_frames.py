@@ -46,6 +46,7 @@ def test_names_are_checked_wherever_two_frames_meet(frame, names, cause):
         lambda: kc.assign(rows, centers),
         lambda: kc.lloyd_steps(rows, centers),
         lambda: kc.k_means(rows, 3, init=centers),
+        lambda: KMeans.from_centers(centers).fit(rows),
         lambda: kc.MiniBatchKMeans(3, init=centers).partial_fit(rows),
         lambda: kc.BalancedKMeans(3, init=lambda *_, **__: centers).fit(rows),
     ):
@@ -170,6 +171,9 @@ class BackedSparse:
         (np.zeros((8, 8, 3)), r"X\.reshape\(-1, 3\)"),
         (da.zeros((8, 8, 3)), r"X\.reshape\(-1, 3\)"),
         (pd.Series([1.0, 2, 3]), "Reshape your data"),
+        (FRAME.to_records(), "array of records"),
+        (list(np.ma.masked_greater(X, 40)), "masked cells"),
+        (pd.Series(list(np.ma.masked_greater(X, 40))), "masked cells"),
         (iter(X), "convert or load it first"),
         (pl.DataFrame({"e": [[1, 2], [3, 4], [5]]}), "Column 'e'.*row 2 has 1"),
         (pa.table({"e": [[1, 2], None, [5, 6]]}), "Column 'e'.*row 1 has no vector"),
@@ -206,3 +210,26 @@ def test_draws_of_32_bits():
     models = (kc.MiniBatchKMeans(3, random_state=seed) for seed in (WindowsState(0), 0))
     assert_same_fit(*(model.fit(X) for model in models))
     assert kc.choose_k(X, range(2, 5), random_state=WindowsState(0)).k == 3
+
+
+def test_describe_finds_the_vectors_among_other_columns():
+    frame = pl.DataFrame({"e": X, "n": X[:, 0], "tags": [["a", "b"]] * 300})
+    table = kc.describe(KMeans(3, random_state=0).fit(frame["e"]), frame)
+    assert list(table)[4:] == ["e[0]", "e[1]", "e[2]", "e[3]", "n", "tags"]
+    assert_array_equal(table["n"], table["e[0]"])
+
+
+def test_sparse_columns_of_several_dtypes():
+    frame = pd.get_dummies(pd.Series(list("xyz") * 100), sparse=True)
+    frame["a"] = FRAME["a"].astype(pd.SparseDtype(float, 0))
+    assert (
+        kc.update(frame, [0] * 300, 1)[0].tolist()
+        == kc.update(frame.to_numpy(float), [0] * 300, 1)[0].tolist()
+    )
+
+
+def test_a_source_of_dates():
+    class Source:
+        shape, __getitem__ = (4, 1), staticmethod(DAYS[:, None].__getitem__)
+
+    assert_same_fit(*(KMeans(2, random_state=0).fit(rows) for rows in (Source(), DAYS[:, None])))

@@ -104,6 +104,7 @@ def test_frames_with_unknown_sizes_keep_their_names():
     assert_matches(model, KMeans(4, init=X[:4]).fit(frame.drop(columns="w"), sample_weight=frame.w))
     assert list(model.feature_names_in_) == list("abcdef")
     assert_array_equal(model.predict(lazy.drop(columns="w")), model.labels_)
+    assert (model.predict(lazy.drop(columns="w")) == model.labels_).all().compute()
     with pytest.raises(ValueError, match="feature names"):
         model.predict(lazy[list("fedcba")])
 
@@ -183,6 +184,26 @@ def test_results_are_lazy_and_fit_back_into_their_frame(name, tmp_path):
         assert_array_equal(found["fitted"], model.labels_)
         assert_array_equal(found["predicted"], model.predict(found[names]))
         assert distances.compute().equals(model.transform(found[names]))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda frame: frame.set_index("c"),
+        lambda frame: frame.sort_values("c"),
+        lambda frame: frame.repartition(npartitions=3).reset_index(drop=True),
+        lambda frame: dd.concat([frame, frame]),
+    ],
+)
+def test_predictions_fit_back_into_a_rearranged_frame(change):
+    frame, names = (
+        change(dd.from_pandas(pd.DataFrame(X[:, :3], columns=list("abc")), 4)),
+        list("ab"),
+    )
+    model = KMeans(3, random_state=0).set_output(transform="pandas")
+    found = frame.assign(label=model.fit_predict(frame[names])).compute()
+    assert_array_equal(found["label"], model.predict(found[names]))
+    assert model.transform(frame[names]).compute().equals(model.transform(found[names]))
 
 
 def test_labels_from_memory_are_stored():

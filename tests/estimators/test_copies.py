@@ -60,3 +60,13 @@ def test_a_callback_that_cannot_travel_is_left_out():
     content = pickle.dumps(KMeans(callback=repickled)).replace(b"test_copies", b"gone_module")
     with pytest.warns(UserWarning, match="could not be unpickled"):
         assert pickle.loads(content).callback is None
+
+
+def test_copies_respect_a_subclass_that_leaves_state_out():
+    class Guarded(KMeans):
+        def __getstate__(self):
+            return {**super().__getstate__(), "lock": None}
+
+    model = Guarded(3, n_threads=2).fit(IRIS)
+    model.lock = threading.Lock()
+    assert (copy.deepcopy(model).lock, copy.deepcopy(model).n_threads) == (None, 2)

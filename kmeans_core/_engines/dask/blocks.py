@@ -19,7 +19,8 @@ class Blocks:
 
     def __init__(self, X: TableLike) -> None:
         self.sizes: Sequence[float]  # NaN where not known
-        if isinstance(X, da.Array):
+        self.frame = None if isinstance(X, da.Array) else X
+        if self.frame is None:
             if X.ndim == 2:
                 X = (with_sizes(X) if np.isnan(X.shape[1]) else X).rechunk({1: -1})
             # One row with the shape of the others, or the error for that shape.
@@ -38,7 +39,11 @@ class Blocks:
         if all(dtype.kind in "fiubmM" for dtype in dtypes):
             return read_table(frame._meta_nonempty[:1])
         heads = (part.head(1).compute() for part in self.parts)
-        return read_table(next((head for head in heads if len(head)), frame._meta))
+        try:
+            return read_table(next((head for head in heads if len(head)), frame._meta))
+        except ValueError as error:
+            error.add_note("If that column held vectors, turn Dask's dataframe.convert-string off.")
+            raise
 
     def known_sizes(self) -> list[int]:
         """The number of rows in each block, which may take a pass over them."""
@@ -46,8 +51,37 @@ class Blocks:
             self.sizes = dask.compute(*(dask.delayed(_n_rows)(part) for part in self.parts))
         return [int(size) for size in self.sizes]
 
-    def map(self, function: Callable[[Table], np.ndarray], name: str, header: Header) -> Any:
+    def map(self, function: Callable[[Table], np.ndarray], header: Header) -> Any:
         """A lazy array with `function` of each block, whose times are in the units of `header`."""
+        apply, key = self._for_each_block(function, header), f"kmeans-{uuid.uuid4().hex}"
+        call, firsts = dask.delayed(apply), np.cumsum([0, *self.sizes]).tolist()
+        results = [
+            call(part, i, firsts[i], dask_key_name=(key, i)) for i, part in enumerate(self.parts)
+        ]
+        return joined(results, self.sizes, apply(np.zeros(0), 0, 0))
+
+    def map_to_frame(
+        self, function: Callable[[Table], np.ndarray], header: Header, names: Any = None
+    ) -> Any:
+        """The same as a Series, or a DataFrame with these names, that has the frame's index."""
+        import dask.dataframe as dd
+        import pandas as pd
+
+        if self.frame is None:
+            return dd.from_dask_array(self.map(function, header), list(names))
+        apply = self._for_each_block(function, header)
+
+        def with_index(part: Any, partition_info: Any = None) -> Any:
+            values = apply(part, partition_info["number"] if partition_info else 0, np.nan)
+            if names is None:
+                return pd.Series(values, part.index, copy=False)
+            return pd.DataFrame(values, part.index, names, copy=False)
+
+        return self.frame.map_partitions(with_index, meta=with_index(self.frame._meta))
+
+    def _for_each_block(
+        self, function: Callable[[Table], np.ndarray], header: Header
+    ) -> Callable[[Any, int, float], np.ndarray]:
         zeros = np.zeros((1, self.example.values.shape[1]), self.example.values.dtype)
         empty = function(read_table(zeros))[:0]
 
@@ -57,12 +91,7 @@ class Blocks:
             table = read_block(block, header, number, first_row)
             return function(table).astype(empty.dtype, copy=False)
 
-        call, key = dask.delayed(apply), f"{name}-{uuid.uuid4().hex}"
-        firsts = np.cumsum([0, *self.sizes]).tolist()
-        results = [
-            call(part, i, firsts[i], dask_key_name=(key, i)) for i, part in enumerate(self.parts)
-        ]
-        return joined(results, self.sizes, empty)
+        return apply
 
 
 def read_block(block: Any, header: Header, number: int, first_row: float) -> Table:

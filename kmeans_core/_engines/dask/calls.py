@@ -6,7 +6,7 @@ from typing import Any
 import dask.array as da
 import numpy as np
 
-from kmeans_core._data.header import Header
+from kmeans_core._data.header import NO_HEADER, Header
 from kmeans_core._data.samples import Samples, inertia_from, read_samples
 from kmeans_core._data.table import Table
 from kmeans_core._engines.dask.blocks import Blocks
@@ -36,31 +36,14 @@ def inertia(
     return inertia_from(shards.cost_once(centers), unit, METRICS[settings.metric])
 
 
-def map_samples(
-    function: Callable[[Samples, Floats], np.ndarray],
-    blocks: Blocks,
-    centers: Floats,
-    header: Header,
-    settings: Settings,
-) -> Any:
-    """A lazy array with `function` of each block's rows and the centres."""
-    options = _options(header, settings)
-
-    def apply(table: Table) -> np.ndarray:
-        limits = options.n_threads, options.max_memory
-        return function(read_samples(table, None, options.metric, *limits), centers)
-
-    return blocks.map(apply, "kmeans", header)
+def on_tables(
+    function: Callable[[Samples, Floats], np.ndarray], centers: Floats, settings: Settings
+) -> Callable[[Table], np.ndarray]:
+    """`function` of one block's rows and the centres."""
+    options = _options(NO_HEADER, settings)[1:]
+    return lambda table: function(read_samples(table, None, *options), centers)
 
 
 def in_chunks(labels: Labels, blocks: Blocks) -> Any:
     """Labels that are in memory, as an array with a chunk for each block."""
     return da.from_array(labels, (tuple(blocks.known_sizes()),), name=False)
-
-
-def as_frame(array: Any, names: Any, X: Any) -> Any:
-    """A lazy result as a DataFrame, with the index of the frame that it came from."""
-    import dask.dataframe as dd
-
-    index = None if isinstance(X, da.Array) else X.index
-    return dd.from_dask_array(array, list(names), index=index)

@@ -32,7 +32,7 @@ class DaskSamples:
 
     def matrix(self) -> Any:
         """All rows of the collection, as a Dask array."""
-        return self._blocks.map(Table.dense, "rows", self.header)
+        return self._blocks.map(Table.dense, self.header)
 
     def take(self, rows: ArrayLike) -> Floats:
         if not np.size(rows):
