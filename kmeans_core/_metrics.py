@@ -1,4 +1,4 @@
-"""What differs between the metrics. A new metric is a class here and a deciding distance."""
+"""What differs between the metrics. docs/design.md lists the steps to add one."""
 
 from abc import ABC, abstractmethod
 

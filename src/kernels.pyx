@@ -60,7 +60,7 @@ include "update/running_means.pxi"
 include "pairwise/tiles.pxi"
 include "pairwise/pairwise.pxi"
 include "pairwise/strips.pxi"
-include "pairwise/ranking.pxi"
+include "pairwise/top_nearest.pxi"
 include "pairwise/silhouette.pxi"
 
 # Labels.

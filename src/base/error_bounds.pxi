@@ -51,12 +51,14 @@ cdef float TINY_BOUND_SQUARE = 2.0 ** -120
 cdef double SINGLE_ERROR = 0.9e-4
 cdef double DOUBLE_ERROR = 0.9e-10
 cdef double FLOAT_TILE_ROUNDINGS = 8  # beside those of the sums
-cdef float RANKING_MARGIN = 3 * SINGLE_ERROR
-cdef float RANKING_FLOOR = 1e-29
+cdef double NORM_ROUNDINGS = 12  # of a float64 squared norm, beside one for each 8 columns
+cdef float SHORTLIST_MARGIN = 3 * SINGLE_ERROR
+cdef float SHORTLIST_FLOOR = 1e-29
 
 # Seeding
 cdef double GAIN_ROUNDING = 1e-3  # of float32 sums over the rows of one task
 cdef double POTENTIAL_ROUNDING = 1e-12
+cdef double POTENTIAL_ROUNDING_PER_TASK = 2.0 ** -52
 cdef double WEIGHT_RANGE = 1e12  # weights that differ by more do not fit the float32 sums
 
 # The sparse deciding distance. Under this share of the centre's squared norm it may lose digits.

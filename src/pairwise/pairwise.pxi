@@ -26,14 +26,19 @@ cdef class Pairwise:
         cdef Index d = rows.n_features, k = centers.n_clusters, size = 4 if single else 8
         cdef Index longest = (<SparseRows>rows).longest if rows.sparse else d, n_slots
         cdef double *origin
+        cdef double roundings
         self.rows, self.centers, self.single, self.roots, self.k = rows, centers, single, roots, k
         self.arena, self.lanes = Arena(), VECTOR_BYTES // size
         # Differences are exact enough only if the inputs need no rounding.
         self.direct = d <= DIRECT_FEATURES and not rows.sparse and not rows.cosine and (
             not single or (fits_float32(rows.format) and fits_float32(centers.format)))
-        self.doubt = 0 if self.direct else (
-            min(longest, SUM_RUN) + longest / SUM_RUN + FLOAT_TILE_ROUNDINGS) * (
-            UNIT_ROUNDOFF / SINGLE_ERROR if single else 2.0 ** -53 / DOUBLE_ERROR)
+        roundings = min(longest, SUM_RUN) + longest / SUM_RUN + FLOAT_TILE_ROUNDINGS
+        if self.direct:
+            self.doubt = 0
+        elif single:
+            self.doubt = roundings * UNIT_ROUNDOFF / SINGLE_ERROR
+        else:
+            self.doubt = (roundings + d / PARTIAL_SUMS + NORM_ROUNDINGS) * 2.0 ** -53 / DOUBLE_ERROR
         self.origin = origin = <double *>self.arena.take_zeros(8 * d)
         if not (self.direct or rows.sparse or rows.cosine):
             rescaling = Rescaling(rows)

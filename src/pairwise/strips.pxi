@@ -1,7 +1,7 @@
 # The float32 distances of a few rows at a time to all centres, and the centres near the top.
 #
 # Each entry is within SINGLE_ERROR of the deciding distance, or has overflowed or underflowed
-# in order. So only centres within RANKING_MARGIN of the last place need the deciding distance.
+# in order. So only centres within SHORTLIST_MARGIN of the last place need the deciding distance.
 
 cdef inline double float_pair_cost(Rows rows) noexcept:
     return rows.row_cost / (2.0 * LANES)
@@ -38,7 +38,7 @@ cdef class Strips:
         cdef Index k = centers.n_clusters
         self.pairwise, self.arena = Pairwise(rows, centers, single=True), Arena()
         self.n_clusters, self.stride = k, round_up(k, LANES)
-        self.stretch = 1 + error_scale * RANKING_MARGIN
+        self.stretch = 1 + error_scale * SHORTLIST_MARGIN
         self.strip_rows = max(PAIR_ROWS, min(STRIP_ROWS, STRIP_VALUES // k))
         self.strips = self.arena.take_each(
             rows.n_threads, sizeof(float) * self.strip_rows * self.stride)
@@ -56,5 +56,5 @@ cdef class Strips:
 
     cdef inline Index shortlist(self, const float *values, float last, int thread) noexcept nogil:
         """List the centres that may be as near as one whose value is `last`, and count them."""
-        return list_within(values, self.n_clusters, last * self.stretch + RANKING_FLOOR,
+        return list_within(values, self.n_clusters, last * self.stretch + SHORTLIST_FLOOR,
                            <int32_t *>part_of(self.candidates, thread))

@@ -10,7 +10,7 @@ cdef class FloatScorer(TrialScorer):
     def __init__(self, Rows rows not None):
         self.rows, self.scale, self.pair_cost = rows, 1, float_pair_cost(rows)
         self.tolerance = Tolerance(
-            relative=SINGLE_ERROR, per_norm=0, floor=sqrt(RANKING_FLOOR), per_square=0)
+            relative=SINGLE_ERROR, per_norm=0, floor=sqrt(SHORTLIST_FLOOR), per_square=0)
 
     cdef void write_norms(self, Index start, float *out) noexcept nogil:
         memset(out, 0, sizeof(float) * BLOCK)

@@ -92,6 +92,7 @@ cdef class Seeder:
         cdef Index count = self.trials.count, t, thread
         cdef double *gains = <double *>self.gains.first
         cdef double certain = 0
+        cdef double rounding = POTENTIAL_ROUNDING + self.n_tasks * POTENTIAL_ROUNDING_PER_TASK
         if self.screened:
             memset(self.gains.first, 0, self.gains.stride * self.rows.n_threads)
             self.scorer.prepare(&self.trials, self.points)
@@ -104,7 +105,7 @@ cdef class Seeder:
             for t in range(count):
                 if gains[2 * t] < INFINITY:
                     certain = max(certain, gains[2 * t + 1])
-            certain = certain * (1 - GAIN_ROUNDING) - POTENTIAL_ROUNDING * (
+            certain = certain * (1 - GAIN_ROUNDING) - rounding * (
                 self.potential * self.scorer.scale * self.scorer.scale * self.weight_scale)
         return [t for t in range(count)
                 if not (self.trust_gains and gains[2 * t] < certain) and picks.index(picks[t]) == t]

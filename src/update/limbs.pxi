@@ -2,18 +2,18 @@
 #
 # Each value is cut into limbs on a fixed grid by adding and subtracting a large constant
 # (Demmel and Nguyen, "Fast reproducible floating-point summation", 2013). A limb is narrow
-# enough that n of them add without rounding, and the limbs cover every bit that the rows
-# have. So sums depend neither on order nor on threads, and taking a row out is exact.
+# enough that n of them add without rounding, and the limbs cover every bit of the rows down to
+# 2**-1074. So sums depend neither on order nor on threads, and taking a row out is exact.
 
 cdef enum:
     MAX_LIMBS = 256
 
-cdef struct Grid:
+cdef struct LimbGrid:
     Index n_limbs
     double[MAX_LIMBS] cutters  # adding and subtracting one rounds to the unit of its limb
 
 
-cdef void lay_grid(Grid *grid, BitRange values, BitRange factors, Index n_terms) noexcept nogil:
+cdef void lay_grid(LimbGrid *grid, BitRange values, BitRange factors, Index n_terms) noexcept nogil:
     """Limbs for sums of products of a value and a factor."""
     cdef int width = 52 - binary_exponent(4.0 * n_terms), limb
     cdef int top = binary_exponent(values.largest) + binary_exponent(factors.largest), bottom
@@ -25,7 +25,7 @@ cdef void lay_grid(Grid *grid, BitRange values, BitRange factors, Index n_terms)
         grid.cutters[limb] = ldexp(1.5, 52 + top - (limb + 1) * width)
 
 
-cdef int lay_grids(Grid *grid, Grid *weight_grid, value_range, Index n_terms) except -1:
+cdef int lay_grids(LimbGrid *grid, LimbGrid *weight_grid, value_range, Index n_terms) except -1:
     cdef BitRange values = BitRange(value_range.largest_value, value_range.finest_value)
     cdef BitRange weights = BitRange(value_range.largest_weight, value_range.finest_weight)
     lay_grid(grid, values, weights, n_terms)
@@ -33,13 +33,13 @@ cdef int lay_grids(Grid *grid, Grid *weight_grid, value_range, Index n_terms) ex
     return 0
 
 
-cdef Index record_size(const Grid *grid, const Grid *weight_grid, Index d) noexcept nogil:
+cdef Index record_size(const LimbGrid *grid, const LimbGrid *weight_grid, Index d) noexcept nogil:
     """The doubles in one cluster's record."""
     return round_up(
         grid.n_limbs * round_up(d, DOUBLE_LANES) + weight_grid.n_limbs + 1, DOUBLE_LANES)
 
 
-cdef inline void add_value(double *limbs, Index stride, const Grid *grid, Index n_limbs,
+cdef inline void add_value(double *limbs, Index stride, const LimbGrid *grid, Index n_limbs,
                            double value) noexcept nogil:
     cdef double piece
     cdef Index limb
@@ -51,7 +51,7 @@ cdef inline void add_value(double *limbs, Index stride, const Grid *grid, Index 
 
 
 cdef inline void move_vector(vdouble rest, double *source, double *target, Index stride,
-                             const Grid *grid, Index n_limbs) noexcept nogil:
+                             const LimbGrid *grid, Index n_limbs) noexcept nogil:
     cdef vdouble piece, cutter
     cdef Index limb
     for limb in range(n_limbs):
@@ -66,7 +66,7 @@ cdef inline void move_vector(vdouble rest, double *source, double *target, Index
 
 
 cdef inline void move_row(Row row, double factor, double *source, double *target, Index stride,
-                          const Grid *grid, Index n_limbs) noexcept nogil:
+                          const LimbGrid *grid, Index n_limbs) noexcept nogil:
     """Add a multiple of a row to the target's limbs, and take it from the source's, if any."""
     cdef Index whole = row.size & -DOUBLE_LANES, j
     if row.columns != NULL:
@@ -94,6 +94,6 @@ cdef inline DoubleDouble limb_total(const double *limbs, Index stride,
 
 
 cdef inline double dd_quotient(DoubleDouble a, DoubleDouble b) noexcept nogil:
-    """a / b, rounded once, so that the mean of equal rows is that row."""
+    """a / b to twice a double's precision, so that the mean of equal rows is that row."""
     cdef double rough = a.high / b.high
     return rough + (fma(-rough, b.high, a.high) + a.low - rough * b.low) / b.high

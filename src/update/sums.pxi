@@ -12,7 +12,7 @@ cdef class Sums:
     cdef readonly cnp.ndarray weights  # of each cluster, as of the last call of `means`
     cdef Rows rows
     cdef Index n_clusters, stride, record_size, n_copies, n_owners
-    cdef Grid grid, weight_grid
+    cdef LimbGrid grid, weight_grid
     # A cluster's record is its limbs of sums, its limbs of weight and a flag for "changed".
     # Copy 0 holds the totals; other threads' copies hold changes that are not yet merged.
     cdef PerThread copies
@@ -42,7 +42,7 @@ cdef class Sums:
 
     @staticmethod
     def bytes_per_cluster(value_range, Index n_terms, Index n_features):
-        cdef Grid grid, weight_grid
+        cdef LimbGrid grid, weight_grid
         lay_grids(&grid, &weight_grid, value_range, n_terms)
         return sizeof(double) * record_size(&grid, &weight_grid, n_features)
 

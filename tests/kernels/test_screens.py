@@ -1,4 +1,4 @@
-"""Every strategy on every instruction set, forced in turn, against brute force."""
+"""Every screen on every instruction set, forced in turn, against brute force."""
 
 import numpy as np
 import pytest
@@ -6,23 +6,21 @@ import reference
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 
-NARROW = ["BruteForceScreen", "LowDimScreen", "QuantizedScreen", "FloatScreen"]
-WIDE = ["QuantizedScreen", "int8", "FloatScreen"]
+FOR_FEW_COLUMNS = ["BruteForceScreen", "LowDimScreen", "QuantizedScreen", "FloatScreen"]
+FOR_MANY_COLUMNS = ["QuantizedScreen", "int8", "FloatScreen"]
 
 
-def make_screen(kernels, strategy, X, weights=None, cosine=False, **options):
+def make_screen(kernels, name, X, weights=None, cosine=False, **options):
     rows = kernels.DenseRows(X, weights, cosine=cosine, n_threads=2)
-    screen = getattr(kernels, "QuantizedScreen" if strategy == "int8" else strategy)(
-        rows, **options
-    )
+    screen = getattr(kernels, "QuantizedScreen" if name == "int8" else name)(rows, **options)
     if isinstance(screen, kernels.QuantizedScreen):
-        screen.use_int8 = strategy == "int8"
+        screen.use_int8 = name == "int8"
     return rows, screen
 
 
-def count_wrong(kernels, strategy, X, path, keeps_state=True, **options):
-    """Wrong labels over a path of centres, along which a keeps_state screen keeps its bounds."""
-    rows, screen = make_screen(kernels, strategy, X, keeps_state=keeps_state, **options)
+def count_wrong(kernels, name, X, path, keeps_state=True, **options):
+    """Wrong labels over a path of centres, along which a screen may keep its bounds."""
+    rows, screen = make_screen(kernels, name, X, keeps_state=keeps_state, **options)
     return sum(
         np.sum(screen.assign(kernels.Centers(centers, rows)) != reference.nearest(X, centers))
         for centers in path
@@ -70,18 +68,20 @@ def awkward(kind, rng, n, d):
 
 
 KINDS = ["blobs", "offset", "tight", "lattice", "repeats", "tiny", "huge", "scales", "sentinels"]
-SHAPES = [(s, d) for s in NARROW[1:3] for d in (2, 3, 7)] + [(s, 70) for s in WIDE]
+SHAPES = [(s, d) for s in FOR_FEW_COLUMNS[1:3] for d in (2, 3, 7)] + [
+    (s, 70) for s in FOR_MANY_COLUMNS
+]
 
 
-@pytest.mark.parametrize("strategy", NARROW)
+@pytest.mark.parametrize("name", FOR_FEW_COLUMNS)
 @pytest.mark.parametrize("keeps_state", [False, True])
-def test_all_small_sizes(kernels, strategy, keeps_state):
+def test_all_small_sizes(kernels, name, keeps_state):
     rng = np.random.default_rng(0)
     sizes = [(n, 3, 5) for n in range(1, 70)] + [(37, d, 5) for d in range(1, 33)]
     for n, d, k in sizes + [(70, 9, k) for k in range(1, 70)]:
         X = rng.integers(4, size=(n, d)).astype(float)
         path = [rng.integers(4, size=(k, d)).astype(float) for _ in range(2)]
-        assert count_wrong(kernels, strategy, X, path, keeps_state) == 0, (n, d, k)
+        assert count_wrong(kernels, name, X, path, keeps_state) == 0, (n, d, k)
 
 
 @pytest.mark.parametrize("keeps_state", [False, True])
@@ -107,15 +107,15 @@ def test_bounds_hold_without_the_full_history(kernels, kind):
     assert count_wrong(kernels, "QuantizedScreen", X, path, full_history=False) == 0
 
 
-@pytest.mark.parametrize("strategy, d", SHAPES)
+@pytest.mark.parametrize("name, d", SHAPES)
 @pytest.mark.parametrize("kind", KINDS)
-def test_awkward_data_with_moving_centres(kernels, strategy, d, kind):
+def test_awkward_data_with_moving_centres(kernels, name, d, kind):
     rng = np.random.default_rng(d)
     X = awkward(kind, rng, 1100, d)
     start = np.vstack([X[:128], X[abs(X[:, 0]).argsort()[-3:]]])
     path = wandering(start, rng, 18 if d < 70 else 10)
-    assert count_wrong(kernels, strategy, X, path) == 0
-    assert count_wrong(kernels, strategy, X, path[-1:], keeps_state=False) == 0
+    assert count_wrong(kernels, name, X, path) == 0
+    assert count_wrong(kernels, name, X, path[-1:], keeps_state=False) == 0
 
 
 @pytest.mark.parametrize("d", [1, 2, 5])
@@ -138,16 +138,16 @@ def test_int8_survives_uneven_columns(kernels, d):
     assert count_wrong(kernels, "int8", X, path[:1], keeps_state=False) == 0
 
 
-@pytest.mark.parametrize("strategy, d", SHAPES)
-def test_near_ties_need_the_error_bounds(kernels, strategy, d):
+@pytest.mark.parametrize("name, d", SHAPES)
+def test_near_ties_need_the_error_bounds(kernels, name, d):
     rng = np.random.default_rng(0)
     X, centers = nearly_tied(rng, 3000, d, 140)
     path = [centers, centers * (1 + 1e-9), centers * (1 - 1e-5), centers]
-    # Far from the frame's origin, rounding is well above the floor of each bound.
+    # Far from the rescaling's origin, rounding is well above the floor of each bound.
     far = np.vstack([X + 50, X[:1] * np.ones((4000, 1))]), [c + 50 for c in path]
     cases = [(X, path), far]
-    assert sum(count_wrong(kernels, strategy, *case) for case in cases) == 0
-    assert sum(count_wrong(kernels, strategy, *case, error_scale=1e-4) for case in cases) > 0
+    assert sum(count_wrong(kernels, name, *case) for case in cases) == 0
+    assert sum(count_wrong(kernels, name, *case, error_scale=1e-4) for case in cases) > 0
 
 
 def test_sparse_near_ties_need_the_error_bound(kernels):
@@ -160,38 +160,38 @@ def test_sparse_near_ties_need_the_error_bound(kernels):
     assert (kernels.FloatScreen(rows, error_scale=0).assign(table) != exact).any()
 
 
-@pytest.mark.parametrize("strategy, d", SHAPES)
+@pytest.mark.parametrize("name, d", SHAPES)
 @pytest.mark.parametrize("spread", [1, 1e-4, 1e-8])
-def test_cosine_screens_agree_with_the_deciding_distance(kernels, strategy, d, spread):
+def test_cosine_screens_agree_with_the_deciding_distance(kernels, name, d, spread):
     rng = np.random.default_rng(d)
     X = 1 + spread * rng.normal(size=(1100, d))
     path = wandering(X[:130].copy(), rng, 4)
     X[::50] = 0
-    rows, screen = make_screen(kernels, strategy, X, keeps_state=True, cosine=True)
+    rows, screen = make_screen(kernels, name, X, keeps_state=True, cosine=True)
     for centers in path:
         table = kernels.Centers(centers, rows)
         assert_array_equal(screen.assign(table), kernels.BruteForceScreen(rows).assign(table))
 
 
-@pytest.mark.parametrize("strategy, d", SHAPES)
+@pytest.mark.parametrize("name, d", SHAPES)
 @pytest.mark.parametrize("kind", KINDS)
-def test_seeding_is_the_same_under_every_screen(kernels, strategy, d, kind):
+def test_seeding_is_the_same_under_every_screen(kernels, name, d, kind):
     rng = np.random.default_rng(d)
     X = awkward(kind, rng, 1500, d)
     weights = rng.integers(4, size=len(X)).astype(float) if d != 3 else None
     draws = rng.random((59, 19 if d == 7 else 5))
 
-    def seeds(name):
-        rows, screen = make_screen(kernels, name, X, weights, keeps_state=True)
+    def seeds(chosen):
+        rows, screen = make_screen(kernels, chosen, X, weights, keeps_state=True)
         scorer = {
             "BruteForceScreen": lambda: None,
             "LowDimScreen": lambda: kernels.LowDimScorer(screen),
             "FloatScreen": lambda: kernels.FloatScorer(rows),
-        }.get(name, lambda: kernels.QuantizedScorer(screen))()
+        }.get(chosen, lambda: kernels.QuantizedScorer(screen))()
         seeder = kernels.Seeder(rows, scorer, 3, 60, draws.shape[1], 0)
         return [(seeder.add_best(step), seeder.potential) for step in draws]
 
-    assert seeds(strategy) == seeds("BruteForceScreen")
+    assert seeds(name) == seeds("BruteForceScreen")
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -203,6 +203,6 @@ def test_distances_and_rankings(kernels, kind, d, k):
     table, expected = kernels.Centers(centers, rows), reference.deciding_distances(X, centers)
     assert_allclose(kernels.Pairwise(rows, table, roots=True).matrix(), expected**0.5, rtol=1e-10)
     for top in (1, 3, k):
-        labels, distances = kernels.Ranking(rows, table, top).rank()
+        labels, distances = kernels.TopNearest(rows, table, top).rank()
         assert_array_equal(labels, expected.argsort(axis=1, kind="stable")[:, :top])
         assert_array_equal(distances, np.sort(expected, axis=1)[:, :top])

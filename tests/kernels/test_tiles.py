@@ -112,3 +112,11 @@ def test_float_tiles(kernels, d, single, tolerance, sparse):
         found = kernels.Pairwise(rows, kernels.Centers(centers, rows), single=single).matrix()
         squares = sqdist(X, centers)
         assert (abs(found[: len(X)] - squares) <= tolerance * squares).all()
+
+
+def test_float64_tiles_allow_for_the_rounding_of_long_norms(kernels):
+    X = np.outer(rng(0).uniform(1, 2, 30), np.ones(20_000))
+    rows = kernels.DenseRows(anchored(X))
+    for stretch in (1.0315, 1.09):  # just past recomputing, without that allowance and with it
+        found = kernels.Pairwise(rows, kernels.Centers(X * stretch, rows)).matrix()[:30]
+        assert abs(found / sqdist(X, X * stretch) - 1).max() <= 0.9e-10

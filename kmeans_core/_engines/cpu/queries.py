@@ -49,7 +49,7 @@ def nearest_with_distances(samples: Samples, centers: Floats) -> tuple[Labels, F
 
 def top_nearest(samples: Samples, centers: Floats, top: int) -> tuple[Labels, Floats]:
     """Each row's `top` nearest centres and their deciding distances, nearest first."""
-    return kernels.Ranking(samples.rows, samples.check_centers(centers), top).rank()
+    return kernels.TopNearest(samples.rows, samples.check_centers(centers), top).rank()
 
 
 def distances_to(samples: Samples, centers: Floats) -> Floats:

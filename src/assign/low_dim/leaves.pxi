@@ -2,7 +2,7 @@
 #
 # Centres are broadcast, and each row's two least values stay in registers, with the number of
 # the candidate in their lowest bits. They are compared as integers, which leaves the multipliers
-# free. At distance r, the expansion |x|**2 + |c|**2 - 2 x.c errs by (d + 6) u (6 |x|**2 + 4 r**2).
+# free. At distance r, the expansion |x|**2 + |c|**2 - 2 x.c errs by (d + 6) u (4 |x|**2 + 3 r**2).
 # Differences take longer, and r errs by only u (2 |x| + (d + 3) r).
 
 cdef enum LeafMethod:

@@ -128,7 +128,7 @@ cdef class LowDimScreen(Screen):
         self.packed, self.packed_sorted = self.keeps_state, self.is_sorted
 
     cdef void label_rows(self, Index start, Index stop, int thread) noexcept nogil:
-        cdef Index slot = start // self.task_rows if self.keeps_state else thread, first
+        cdef Index buffer = start // self.task_rows if self.keeps_state else thread, first
         cdef Segment segment = Segment(start, stop - start, NULL, NULL, NULL, NULL, NULL)
         cdef bint stale = not self.packed or self.packed_sorted != self.is_sorted
         segment.leaves = (self.kept_leaves + start * self.d if self.keeps_state
@@ -140,10 +140,10 @@ cdef class LowDimScreen(Screen):
                 prefetch_range(segment.leaves + (first + 2 * LEAF) * self.d, 4 * self.d * LEAF)
                 self.label_leaf(&segment, first, self.everyone, self.n_clusters, thread)
             return
-        segment.order = <uint16_t *>part_of(self.order, slot)
-        segment.held = <int32_t *>part_of(self.held, slot)
-        segment.families = <float *>part_of(self.families, slot)
-        segment.owners = <int32_t *>part_of(self.owners, slot)
+        segment.order = <uint16_t *>part_of(self.order, buffer)
+        segment.held = <int32_t *>part_of(self.held, buffer)
+        segment.families = <float *>part_of(self.families, buffer)
+        segment.owners = <int32_t *>part_of(self.owners, buffer)
         if stale:
             self.pack_sorted(&segment, thread)
         if stale or not self.has_bounds:

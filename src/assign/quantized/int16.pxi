@@ -7,7 +7,7 @@
 cdef enum:
     PAIRS_PER_LINE = CACHE_LINE // 4
 
-cdef enum Width:
+cdef enum Packing:
     INT16_PAIRS
     INT8_QUADS
 
@@ -96,7 +96,7 @@ cdef inline void int16_tile(const int32_t **rows, const int32_t **upcoming, Inde
 
 
 cdef inline void add_column(const int32_t **rows, Index n_rows, const int32_t *panel,
-                            Index n_vectors, Index j, Width width, vint *sums) noexcept nogil:
+                            Index n_vectors, Index j, Packing packing, vint *sums) noexcept nogil:
     """Add the products of the j-th 32 bits of each row and each centre."""
     cdef vint[PANEL_VECTORS] centers
     cdef Index r, v, i
@@ -105,7 +105,7 @@ cdef inline void add_column(const int32_t **rows, Index n_rows, const int32_t *p
     for r in range(n_rows):
         for v in range(n_vectors):
             i = r * n_vectors + v
-            if width == INT8_QUADS:
+            if packing == INT8_QUADS:
                 sums[i] = add_quad_products(sums[i], splat_i(rows[r][j]), centers[v])
             else:
                 sums[i] = add_pair_products(sums[i], splat_i(rows[r][j]), centers[v])

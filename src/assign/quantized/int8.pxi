@@ -1,8 +1,8 @@
-# Vectors cut from int16 to int8, and a tile that bounds the int16 tile at twice its speed.
+# Vectors cut from int16 to int8, and a tile that bounds distances from below in half the time.
 #
-# With stored vectors x = x' + e and c = c' + f, where the primed ones are in int8,
-#     |x.c - x'.c'| <= |e| (|c| + |f|) + |x| |f|,
-# and the norms of e and f are measured. The scale is as fine as 16-bit sums allow: no pair of
+# With stored vectors x = x' + f and c = c' + g, where the primed ones are in int8,
+#     |x.c - x'.c'| <= |f| (|c| + |g|) + |x| |g|,
+# and the norms of f and g are measured. The scale is as fine as 16-bit sums allow: no pair of
 # columns may saturate, and no run of alternate pairs may have a norm past sqrt(2**15).
 
 
@@ -102,7 +102,7 @@ cdef class Int8Panels:
                 total = add_quad_products(total, splat_i(<int32_t>0x80808080U), splat_i(quads[j]))
             self.offsets[first * self.n_runs + run * width + slot - first] = lane_i(
                 negate_quad_sums(total), 0)
-        residual = stored.step * (stored.residual + 1)  # the 1 covers float32 rounding
+        residual = stored.step * (stored.residual + 1)
         self.steps[slot] = -2 * int8_step(stored)
         self.per_residual[slot] = -factor * (stored.step * INT16_NORM + residual)
         self.per_norm[slot] = -factor * residual

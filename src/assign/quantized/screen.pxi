@@ -79,15 +79,15 @@ cdef class QuantizedScreen(Screen):
         A row's own rounding shifts all its values alike, but for 2 e |x| |c| in each product.
         So values that differ by a quadratic in |x|, set by the longest centre, are in order.
         """
-        cdef float longest = 0, error = self.copy.tolerance.per_norm
+        cdef float longest = 0, twice_e = self.copy.tolerance.per_norm
         cdef float floor = self.copy.tolerance.floor
         cdef Index slot
         for slot in range(self.n_clusters):
             longest = max(longest, self.panels.squares[slot])
         longest = LONGEST_CENTER_MARGIN * sqrtf(longest) + floor
         self.gap = Gap(per_square=self.error_scale * CANCELLATION,
-                       per_norm=4 * error * longest + floor,
-                       floor=((2 * error + CANCELLATION) * longest + 4 * floor) * longest)
+                       per_norm=4 * twice_e * longest + floor,
+                       floor=((2 * twice_e + CANCELLATION) * longest + 4 * floor) * longest)
         if not longest < sqrtf(LARGEST_ROW_SQUARE):
             self.gap.floor = INFINITY
 
@@ -95,8 +95,8 @@ cdef class QuantizedScreen(Screen):
         cdef Index n = self.rows.n_samples, d = self.rows.n_features, k = self.n_clusters, slot
         cdef Index width = LANES if k <= LANES else PANEL
         cdef Index affordable = max(1, (self.bounds_bytes // n - UPPER_BOUND_BYTES) // 4)
-        cdef Index n_slots = ceil_div(n,
-                                      self.task_rows) if self.keeps_state else self.rows.n_threads
+        cdef Index n_buffers = ceil_div(n,
+                                        self.task_rows) if self.keeps_state else self.rows.n_threads
         cdef Arena arena = self.run_arena
         self.group_size = round_up(
             max(ceil_div(GROUP_PRODUCTS, d), ceil_div(k, affordable)) if self.keeps_state
@@ -116,8 +116,8 @@ cdef class QuantizedScreen(Screen):
         if self.keeps_state:
             self.drifts = Drifts(self.copy, k, self.full_history)
         self.group_drift = <float *>arena.take(4 * self.n_groups * N_EPOCHS)
-        self.upper_bounds = arena.take_each(n_slots, UPPER_BOUND_BYTES * self.task_rows)
-        self.lower_bounds = arena.take_each(n_slots, 4 * self.task_rows * self.n_groups)
+        self.upper_bounds = arena.take_each(n_buffers, UPPER_BOUND_BYTES * self.task_rows)
+        self.lower_bounds = arena.take_each(n_buffers, 4 * self.task_rows * self.n_groups)
         self.states = arena.take_each(self.rows.n_threads, sizeof(TaskState))
         if self.int8_panels is not None:
             self.int8_rows = arena.take_each(self.rows.n_threads, self.task_rows * self.width)
@@ -145,7 +145,7 @@ cdef class QuantizedScreen(Screen):
         self.copy.packed = self.keeps_state
 
     cdef void label_rows(self, Index start, Index stop, int thread) noexcept nogil:
-        cdef Index slot = start // self.task_rows if self.keeps_state else thread
+        cdef Index buffer = start // self.task_rows if self.keeps_state else thread
         cdef Index n_active, group, r
         cdef TaskState *state = <TaskState *>part_of(self.states, thread)
         cdef bint tries_int8 = self.int8_panels is not None and not is_raised(&self.int8_is_futile)
@@ -154,9 +154,9 @@ cdef class QuantizedScreen(Screen):
         state.integers = self.copy.integers + place * self.width
         state.stored = self.copy.stored + place
         state.int8_rows = <uint8_t *>part_of(self.int8_rows, thread)
-        state.upper_bounds = <float *>part_of(self.upper_bounds, slot)
+        state.upper_bounds = <float *>part_of(self.upper_bounds, buffer)
         state.upper_epoch = <uint8_t *>(state.upper_bounds + self.task_rows)
-        state.lower_bounds = <float *>part_of(self.lower_bounds, slot)
+        state.lower_bounds = <float *>part_of(self.lower_bounds, buffer)
         # 1. Find the rows whose label may have changed.
         n_active = self.apply_drift(state) if self.has_bounds else activate_all(state)
         if n_active == 0:

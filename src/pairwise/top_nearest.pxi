@@ -1,7 +1,7 @@
 # Each row's few nearest centres, in order.
 
 @cython.final
-cdef class Ranking:
+cdef class TopNearest:
     """Shortlists the centres in float32, and orders those by the deciding distance."""
 
     cdef Rows rows
@@ -78,4 +78,4 @@ cdef class Ranking:
 
 
 cdef void run_rank(void *owner, Index task, int thread) noexcept nogil:
-    (<Ranking>owner).rank_task(task, thread)
+    (<TopNearest>owner).rank_task(task, thread)
