@@ -10,7 +10,7 @@ __path__ = pkgutil.extend_path(__path__, __name__)
 from kmeans_core._algorithms.optimal_1d import kmeans_1d
 from kmeans_core._algorithms.steps import lloyd_steps
 from kmeans_core._analysis.silhouette import silhouette_samples, silhouette_score
-from kmeans_core._backend import show_config
+from kmeans_core._config import show_config
 from kmeans_core._functions import assign, k_means, kmeans_plusplus, update
 from kmeans_core._version import __version__ as __version__
 

@@ -11,8 +11,10 @@ from kmeans_core._typing import Floats, Indices, Labels, ValueRange
 
 BFLOAT16_DTYPE: np.dtype
 BLOCK_ROWS: int
+MAX_LOW_DIM_FEATURES: int
 MAX_MAGNITUDE: float
 MAX_QUANTIZED_FEATURES: int
+N_CPUS: int
 N_PARTIAL_SUMS: int
 VERSION: str
 
@@ -26,6 +28,11 @@ def split_in_two(items: Indices, sides: Labels, costs: Floats) -> list[tuple[Ind
 def probe_leaves(rows: Rows, centers: Centers, *, by_expansion: bool) -> dict[str, Any]: ...
 def probe_integer_tiles(rows: Rows, centers: Centers) -> dict[str, Any]: ...
 
+class Courtesy:
+    n_halvings: int
+    def team_size(self, wanted: int, now: float) -> int: ...
+    def record(self, took: float, half_team_needs: float, now: float) -> None: ...
+
 class Rows:
     n_samples: int
     n_features: int
@@ -35,6 +42,7 @@ class Rows:
     sparse: bool
     trusted: bool
     explain: Callable[[], Exception]
+    def give_way(self) -> None: ...
     def dense(self, indices: ArrayLike) -> Floats: ...
 
 class DenseRows(Rows):
@@ -82,9 +90,9 @@ class SparseRows(Rows):
 
 class Centers:
     n_clusters: int
-    def __init__(self, values: Floats, rows: Rows) -> None: ...
+    shift: float
+    def __init__(self, values: Floats, rows: Rows, previous: Centers | None = ...) -> None: ...
     def closer_than(self, limit: float) -> bool: ...
-    def squared_shift(self, other: Centers) -> float: ...
 
 class Residuals:
     distances: Floats
@@ -169,13 +177,16 @@ class QuantizedScreen(Screen):
 class TrialScorer: ...
 
 class LowDimScorer(TrialScorer):
-    def __init__(self, screen: LowDimScreen) -> None: ...
+    def __init__(self, screen: LowDimScreen, n_clusters: int) -> None: ...
 
 class QuantizedScorer(TrialScorer):
-    def __init__(self, screen: QuantizedScreen) -> None: ...
+    def __init__(self, screen: QuantizedScreen, n_clusters: int) -> None: ...
 
 class FloatScorer(TrialScorer):
     def __init__(self, rows: Rows) -> None: ...
+
+class SparseScorer(TrialScorer):
+    def __init__(self, rows: SparseRows, n_trials: int) -> None: ...
 
 class Seeder:
     potential: float
@@ -188,7 +199,7 @@ class Seeder:
         n_trials: int,
         first: int,
     ) -> None: ...
-    def add_best(self, draws: Floats) -> int: ...
+    def add_seeds(self, draws: Floats) -> list[int]: ...
 
 class Optimal1D:
     def __init__(

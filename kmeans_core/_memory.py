@@ -61,7 +61,7 @@ def plan_memory(
     n_clusters: int,
     copy_bytes_per_row: int,
     sum_bytes_per_cluster: int,
-    has_bounds: bool,
+    needs_bounds: bool,
     copies_centers: bool,
 ) -> MemoryPlan:
     """Share out the promise, or `memory` if that is less. The centres count only in the promise.
@@ -72,10 +72,10 @@ def plan_memory(
         return UNLIMITED
     n, center_bytes = n_samples, 8 * n_clusters * n_features
     promised = (BYTES_PER_VALUE * n_features + BYTES_PER_ROW - LABEL_BYTES) * n + SPARE_BYTES
-    promised += SPARE_BOUND_BYTES if has_bounds else 0
+    promised += SPARE_BOUND_BYTES if needs_bounds else 0
     allowed = memory - LABEL_BYTES * n
-    fewest = n * FEWEST_BOUND_BYTES if has_bounds else 0
-    reserved = max(n * min(n_features, RESERVED_BOUND_BYTES), fewest) if has_bounds else 0
+    fewest = n * FEWEST_BOUND_BYTES if needs_bounds else 0
+    reserved = max(n * min(n_features, RESERVED_BOUND_BYTES), fewest) if needs_bounds else 0
     copy_bytes = max(min(n * copy_bytes_per_row, promised - fewest, allowed - reserved), 0)
     for_rows = min(promised, allowed)
 

@@ -12,7 +12,8 @@ class Metric(ABC):
     """Prepares and repairs centres, and turns deciding distances into what users see."""
 
     name: str
-    # Whether kernels scale each row to unit length as they read it.
+    # Whether kernels scale each row to unit length as they read it, and measure 2 - 2 cos. They
+    # call this `cosine`.
     unit_rows: bool
     # A deciding distance up to this is rounding alone.
     rounding: float
@@ -46,7 +47,10 @@ class Metric(ABC):
 class Euclidean(Metric):
     """The deciding distance is the squared distance."""
 
-    name, unit_rows, rounding, user_scale = "euclidean", False, 0.0, 1.0
+    name = "euclidean"
+    unit_rows = False
+    rounding = 0.0
+    user_scale = 1.0
 
     def project(self, centers: Floats) -> Floats:
         return centers
@@ -66,7 +70,10 @@ class Euclidean(Metric):
 class Cosine(Metric):
     """The deciding distance is 2 - 2 cos, the squared distance between unit vectors."""
 
-    name, unit_rows, rounding, user_scale = "cosine", True, 1e-13, 0.5
+    name = "cosine"
+    unit_rows = True
+    rounding = 1e-13
+    user_scale = 0.5
 
     def project(self, centers: Floats) -> Floats:
         rows = kernels.DenseRows(centers, cosine=True)

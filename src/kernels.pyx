@@ -3,12 +3,14 @@
 """All work on samples. Compiled once per instruction set; docs/design.md is the map.
 
 Loops with a named step are written `for i from a <= i < b by step`, because Cython turns
-`range` into a C loop only for a literal step.
+`range` into a C loop only for a literal step. Lists are filled with `out[count] = item` and then
+`count += keeps`, because the CPU could not predict a branch there.
 """
 
 cimport cython
 cimport numpy as cnp
 from cpython.exc cimport PyErr_CheckSignals
+from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from cython.parallel cimport prange, threadid
 from libc.math cimport INFINITY, NAN, fabs, fma, frexp, ldexp, sqrt, sqrtf
 from libc.stdint cimport (INT32_MAX, int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t,
@@ -39,6 +41,7 @@ include "base/distance.pxi"
 include "runtime/machine.pxi"
 include "runtime/arena.pxi"
 include "runtime/errands.pxi"
+include "runtime/courtesy.pxi"
 include "runtime/tasks.pxi"
 include "runtime/selection.pxi"
 
@@ -53,6 +56,7 @@ include "data/rescaling.pxi"
 
 # Means.
 include "update/limbs.pxi"
+include "update/moves.pxi"
 include "update/sums.pxi"
 include "update/running_means.pxi"
 
@@ -80,8 +84,11 @@ include "assign/floats/screen.pxi"
 # Starting centres.
 include "seeding/scorer.pxi"
 include "seeding/low_dim.pxi"
+include "seeding/row_panels.pxi"
 include "seeding/quantized.pxi"
 include "seeding/floats.pxi"
+include "seeding/sparse.pxi"
+include "seeding/totals.pxi"
 include "seeding/seeder.pxi"
 
 # Problems other than Lloyd's.

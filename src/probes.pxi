@@ -15,8 +15,8 @@ def probe_leaves(Rows rows not None, Centers centers not None, *, bint by_expans
     cdef vfloat[2 * LEAF_VECTORS] found
     cdef vfloat[LEAF_VECTORS] squares
     cdef const float *leaf
+    screen.spent = -INFINITY  # so that sorting never pays
     screen.assign(centers)
-    screen.pack_in_own_order()
     for first from 0 <= first < n by LEAF:
         leaf = screen.kept_leaves + first * d
         leaf_squares(leaf, d, squares)
@@ -40,7 +40,7 @@ def probe_integer_tiles(Rows rows not None, Centers centers not None):
     cdef Index n = rows.n_samples, k = centers.n_clusters, i, r, c
     cdef QuantizedRows copy = QuantizedRows(rows, 1LL << 60, 1)
     cdef Int16Panels panels = Int16Panels(copy.rescaling, k, LANES, 1)
-    cdef Int8Panels int8_panels = Int8Panels(panels, 1, 1)
+    cdef Int8Panels int8_panels = int8_panels_like(panels, 1, 1)
     cdef double[:, ::1] values = np.empty((n, k)), bounds = np.empty((n, k))
     cdef double[::1] norms = np.empty(n)
     cdef uint8_t[::1] int8_values = np.empty(copy.width, np.uint8)
@@ -65,7 +65,7 @@ def probe_integer_tiles(Rows rows not None, Centers centers not None):
                        &dots)
             values[i, c] = base_value(copy.stored[i]) + lane(
                 panels.partial_values(r, dots, copy.stored[i].step), c - r)
-            int8_panels.lower_values(int8_rows, NULL, scales, r, 1, lower)
+            int8_panels.lower_values(int8_rows, scales, TILE_ROWS, r, 1, False, lower)
             bounds[i, c] = lane(lower[0], c - r)
     return {**probe(copy.rescaling, copy.tolerance, values, norms),
             "int8_bounds": np.asarray(bounds)}

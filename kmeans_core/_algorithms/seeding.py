@@ -105,9 +105,9 @@ def plusplus_rows(
     rows = RowPicker(samples.n_samples, samples.weights).pick(rng.random_sample(1)).tolist()
     if n_clusters > 1:
         seeder = engine.seeder(n_clusters, n_trials, rows[0])
-        for draws in rng.random_sample((n_clusters - 1, n_trials)):
-            if seeder.potential > 0:
-                rows.append(seeder.add_best(draws))
+        draws = rng.random_sample((n_clusters - 1, n_trials))
+        for steps in draws[:, None] if on_seed else [draws]:
+            rows += seeder.add_seeds(steps)
             if on_seed:
                 on_seed()
     rows = list(dict.fromkeys(rows))
@@ -135,7 +135,9 @@ def _parallel_plusplus(
             break
     if spare := max(n_clusters - len(candidates), 0):
         candidates = np.pad(candidates, ((0, spare), (0, 0)), "edge")
-    pool = read_samples(candidates, np.pad(weights, (0, spare)), samples.metric.name)
+    pool = read_samples(
+        candidates, np.pad(weights, (0, spare)), samples.metric.name, samples.n_threads
+    )
     return pool.take(plusplus_rows(CpuEngine(pool, n_clusters), n_clusters, rng, on_seed=on_seed))
 
 

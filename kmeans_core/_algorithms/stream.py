@@ -1,6 +1,5 @@
 """The state of mini-batch k-means, and its step (Sculley, "Web-scale k-means clustering", 2010)."""
 
-from copy import copy
 from dataclasses import dataclass
 from typing import Any
 
@@ -35,7 +34,9 @@ class Stream:
     @classmethod
     def resumed(cls, state: dict[str, Any], centers: Floats, metric: Metric) -> "Stream":
         """A copy of a stream so far, which follows the centres if a user has replaced them."""
-        stream = cls(**{name: copy(value) for name, value in state.items()})
+        stream = cls(**state)
+        stream.means, stream.counts = stream.means.copy(), stream.counts.copy()
+        stream.has_won = stream.has_won.copy()
         np.copyto(stream.means, centers, where=stream.centers(centers.dtype, metric) != centers)
         return stream
 
@@ -43,12 +44,16 @@ class Stream:
         """A batch may have a wider dtype than the model."""
         with np.errstate(over="ignore"):
             centers = self.centers(dtype, metric)
-        if not (np.isfinite(centers).all() and self.counts.max() < np.inf):
+        n_finite = np.count_nonzero(np.isfinite(centers))
+        if not (n_finite == centers.size and self._most_count() < np.inf):
             raise ValueError(
                 f"This batch overflows the model's {dtype} centres or its counts. "
                 "Rescale X or sample_weight."
             )
         return centers
+
+    def _most_count(self) -> float:
+        return self.counts[self.counts.argmax()]  # quicker than `max` for a small array
 
     def centers(self, dtype: np.dtype, metric: Metric) -> Floats:
         return metric.project(self.means).astype(dtype)
@@ -81,7 +86,7 @@ class Stream:
 
     def starved(self, ratio: float, n_rows: int, *, keep_learnt: bool = False) -> Indices:
         """The centres to move: those of least count, at most one for two rows of the batch."""
-        low = self.counts < min(ratio, 1) * self.counts[self.counts.argmax()]
+        low = self.counts < min(ratio, 1) * self._most_count()
         (starved,) = (low & ~self.has_won if keep_learnt else low).nonzero()
         if len(starved) > n_rows // 2:
             return np.sort(starved[self.counts[starved].argsort(kind="stable")[: n_rows // 2]])

@@ -57,7 +57,9 @@ def _slice_counts(samples: Samples, centers: Floats) -> list[tuple[int, int]]:
     """For neighbouring centres, the rows in the emptier end slice and in the middle one."""
     centers = centers.astype(float)
     squares = squared_distances_to(samples, centers)
-    between = squared_distances_to(read_samples(centers, None, samples.metric.name), centers)
+    between = squared_distances_to(
+        read_samples(centers, None, samples.metric.name, samples.n_threads), centers
+    )
     labels, tubes, spans = squares.argmin(axis=1), [], []
     # SciPy reads a very small length as no edge.
     for a, b in zip(*minimum_spanning_tree(between / (between.max() or 1)).nonzero(), strict=True):

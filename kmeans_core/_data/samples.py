@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from kmeans_core import _defaults as default
-from kmeans_core._backend import kernels, thread_count
+from kmeans_core._backend import kernels
 from kmeans_core._data.arrays import SideBySide, packed, plain, result_dtype
 from kmeans_core._data.checks import (
     MIN_SPREAD,
@@ -22,6 +22,7 @@ from kmeans_core._data.sparse import in_columns, is_sparse, used_columns
 from kmeans_core._data.table import Table, read_table
 from kmeans_core._memory import SMALL_COPY_BYTES, split_for_pages, working_memory
 from kmeans_core._metrics import METRICS, Metric
+from kmeans_core._threads import thread_count
 from kmeans_core._typing import Floats, Indices, TableLike, ValueRange
 
 # Two rows this far apart show that the spread is within the limit, for any size of table.
@@ -71,13 +72,14 @@ class Samples:
     ) -> None:
         self.table, self.header, self.metric = table, table.header, metric
         self.n_threads, self.weight_unit = n_threads, weight_unit
+        self._team_size = thread_count(n_threads)
         values = table.values
         n_stored, self.n_given_features = values.shape
         self.dtype, self.in_file = result_dtype(values), table.in_file
         self.memory = working_memory(max_memory, n_stored * self.n_given_features)  # in bytes
         if isinstance(values, Source):
             for_pages, self.memory = split_for_pages(self.memory)
-            values = Pages(values, for_pages, thread_count(n_threads))
+            values = Pages(values, for_pages, self._team_size)
         self.sparse = type(values) is not np.ndarray and is_sparse(values)
         if self.sparse:
             self._starts = packed(values.indptr, np.int64)
@@ -87,7 +89,7 @@ class Samples:
         self._values, self._index, self.weights = values, index, weights
         self._stats: kernels.DataStats | None = None
         self._value_range: ValueRange | None = None
-        options: Any = weights, index, self.metric.unit_rows, thread_count(self.n_threads)
+        options: Any = weights, index, self.metric.unit_rows, self._team_size
         self.rows: kernels.Rows
         if isinstance(values, np.ndarray):
             if kernels.has_packed_rows(values):
@@ -101,6 +103,8 @@ class Samples:
         else:
             parts = values.data, values.indices, self._starts, values.shape[1]
             self.rows = kernels.SparseRows(*parts, *options)
+        if self.n_threads is None:
+            self.rows.give_way()
         self.rows.explain = self.table.unusable_value_error
         self.n_samples, self.n_features = self.rows.n_samples, self.rows.n_features
 

@@ -47,6 +47,7 @@ class AnySamples(Protocol):
     dtype: np.dtype
     n_samples: int
     n_given_features: int
+    n_threads: int | None
 
     @property
     def n_weighted(self) -> int: ...

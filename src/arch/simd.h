@@ -62,6 +62,10 @@ typedef int32_t vint VECTOR;
 typedef int64_t vlong VECTOR;
 typedef int16_t vshort VECTOR;
 typedef uint16_t vushort VECTOR;
+typedef union {
+    vdouble halves[2];
+    double whole __attribute__((vector_size(2 * VECTOR_BYTES)));
+} pair_of_vdoubles;
 
 #define PRIMITIVE static inline __attribute__((always_inline))
 
@@ -91,6 +95,9 @@ PRIMITIVE vfloat magnitude(vfloat a) { return (vfloat)((vint)a & INT32_MAX); }
 PRIMITIVE vdouble magnitude_d(vdouble a) { return (vdouble)((vlong)a & INT64_MAX); }
 PRIMITIVE vdouble clear_lowest_bit(vdouble a) { return (vdouble)((vlong)a & ((vlong)a - 1)); }
 PRIMITIVE vfloat to_float(vint a) { return __builtin_convertvector(a, vfloat); }
+PRIMITIVE vfloat to_floats(vdouble a, vdouble b) {
+    return __builtin_convertvector(((pair_of_vdoubles){.halves = {a, b}}).whole, vfloat);
+}
 PRIMITIVE int lowest_bit(uint64_t bits) { return __builtin_ctzll(bits); }
 PRIMITIVE void prefetch(const void *p) { __builtin_prefetch(p); }
 PRIMITIVE vint bits_of(vfloat a) { return (vint)a; }

@@ -46,6 +46,7 @@ cdef class Screen:
         If `sums` can be recounted in the same pass, they are, while the rows are at hand.
         """
         cdef Index n = self.rows.n_samples, c
+        cdef double row_cost
         if centers.n_clusters != self.n_clusters:
             self.n_clusters, self.has_bounds = centers.n_clusters, False
             self.labels = new_vector(n, cnp.NPY_INT32)
@@ -62,8 +63,8 @@ cdef class Screen:
         self.sums = sums if sums is not None and sums.joins_passes else None
         if self.sums is not None:
             sums.labels = self.label_of
-        self.rows.run(run_assign, self, ceil_div(n, self.task_rows),
-                      n * (self.n_clusters * self.pair_cost + self.rows.row_cost))
+        row_cost = self.n_clusters * self.pair_cost + self.rows.row_cost
+        self.rows.run(run_assign, self, ceil_div(n, self.task_rows), n * row_cost)
         self.finish()
         self.has_bounds = self.keeps_state
         return self.labels
@@ -82,7 +83,7 @@ cdef class Screen:
         if self.residuals is not None:
             self.residuals.measure_range(start, stop, thread)
         if self.sums is not None:
-            self.sums.recount_range(start, stop, 0, thread)
+            self.sums.recount_range(start, stop, thread)
 
     cdef int set_up(self) except -1:
         raise NotImplementedError

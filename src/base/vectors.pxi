@@ -34,6 +34,7 @@ cdef extern from "arch/simd.h" nogil:
     vdouble magnitude_d(vdouble a)
     vdouble clear_lowest_bit(vdouble a)
     vfloat to_float(vint a)
+    vfloat to_floats(vdouble a, vdouble b)
     vfloat minimum(vfloat a, vfloat b)
     vfloat maximum(vfloat a, vfloat b)
     vdouble minimum_d(vdouble a, vdouble b)

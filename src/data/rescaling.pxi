@@ -48,7 +48,9 @@ cdef class Rescaling:
         for i in range(RESCALING_SAMPLE):
             values[i] = squared_distance(sample + i % size * d, self.origin, d)
             widest = max(widest, values[i])
-        typical = median_of_medians(values) or widest or dot(self.origin, self.origin, d)
+        typical = median_of_medians(values)
+        if typical == 0:
+            typical = widest if widest > 0 else dot(self.origin, self.origin, d)
         self.scale = ldexp(1, -max(-480, min(480, binary_exponent(typical) // 2)))
         self.reads_floats = rows.has_float_rows() and 1e-20 < self.scale < 1e20
         self.float_origin = <float *>(self.origin + d)

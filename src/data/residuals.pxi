@@ -22,13 +22,14 @@ cdef class Residuals:
     cdef readonly cnp.ndarray distances  # None unless asked for
     cdef readonly cnp.ndarray block_peaks  # the same: the most in each block, among weighted rows
     cdef Rows rows
+    cdef Index task_rows
     cdef Centers centers
     cdef const int32_t *labels
     cdef double *kept
     cdef cnp.ndarray block_totals
 
     def __init__(self, Rows rows not None, *, bint keep_distances=False, bint keep_peaks=False):
-        self.rows = rows
+        self.rows, self.task_rows = rows, rows_per_task(rows.n_samples, TASK_ROWS, rows.team)
         self.block_totals = new_vector(ceil_div(rows.n_samples, BLOCK), cnp.NPY_FLOAT64)
         self.block_peaks = np.zeros_like(self.block_totals) if keep_peaks else None
         if keep_distances:
@@ -38,7 +39,7 @@ cdef class Residuals:
     def measure(self, Centers centers not None, cnp.ndarray labels not None):
         cdef Index n = self.rows.n_samples
         self.centers, self.labels = centers, <int32_t *>data_of(labels, cnp.NPY_INT32, n)
-        self.rows.run(run_measure, self, ceil_div(n, TASK_ROWS),
+        self.rows.run(run_measure, self, ceil_div(n, self.task_rows),
                       <double>n * self.rows.row_cost)
         return self
 
@@ -46,8 +47,8 @@ cdef class Residuals:
         return dd_total(<double *>cnp.PyArray_DATA(self.block_totals), self.block_totals.shape[0])
 
     cdef void measure_task(self, Index task, int thread) noexcept nogil:
-        self.measure_range(
-            task * TASK_ROWS, min((task + 1) * TASK_ROWS, self.rows.n_samples), thread)
+        cdef Index start = task * self.task_rows
+        self.measure_range(start, min(start + self.task_rows, self.rows.n_samples), thread)
 
     cdef void measure_range(self, Index start, Index stop, int thread) noexcept nogil:
         """`start` is at the edge of a block."""

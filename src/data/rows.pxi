@@ -20,6 +20,16 @@ cdef bint all_usable(const double *values, Index count) noexcept nogil:
     return mask_bits(usable) == ALL_LANES
 
 
+cdef void copy_dense(Row row, Index n_features, double *out) noexcept nogil:
+    cdef Index j
+    if row.columns == NULL:
+        memcpy(out, row.values, sizeof(double) * n_features)
+        return
+    memset(out, 0, sizeof(double) * n_features)
+    for j in range(row.size):
+        out[row.columns[j]] = row.values[j]
+
+
 cdef class Rows:
     """Weighted rows, or the subset `index` of them. One object serves one Python thread.
 
@@ -29,6 +39,7 @@ cdef class Rows:
 
     cdef readonly Index n_samples, n_features
     cdef readonly int n_threads
+    cdef Team team
     cdef readonly bint cosine, sparse
     cdef readonly Index row_cost  # values in a typical row, plus its overhead
     # Until a full pass has vouched for the values, each read checks them.
@@ -50,10 +61,15 @@ cdef class Rows:
                       cnp.ndarray index, bint cosine, int n_threads) except -1:
         self.n_samples = n_stored if index is None else cnp.PyArray_SIZE(index)
         self.n_features, self.cosine, self.n_threads = n_features, cosine, n_threads
+        self.team = Team(size=n_threads, gives_way=False)
         self.weights = <double *>data_of(weights, cnp.NPY_FLOAT64, self.n_samples)
         self.index = <cnp.npy_intp *>data_of(index, cnp.NPY_INTP, self.n_samples)
         self.borrowed, self.arena, self.explain = [weights, index], Arena(), UnusableValueError
         return 0
+
+    def give_way(self):
+        """From now on, use fewer threads while the machine is busy."""
+        self.team.gives_way = True
 
     cdef int plan_dense_reads(self, Index fewest_rows) except -1:
         cdef Index d = self.n_features
@@ -109,7 +125,7 @@ cdef class Rows:
     @cython.final
     cdef int run(self, Task task, object owner, Index n_tasks, double cost) except -1:
         """Run a pass that reads these rows."""
-        run_tasks(task, owner, n_tasks, cost, self.n_threads, self.errands)
+        run_tasks(task, owner, n_tasks, cost, self.team, self.errands)
         return self.raise_any_fault()
 
     @cython.final
@@ -122,16 +138,13 @@ cdef class Rows:
 
     def dense(self, indices):
         """Some rows as a float64 matrix, as the kernels see them."""
-        cdef cnp.ndarray out = np.zeros((len(indices), self.n_features))
+        cdef cnp.ndarray out = new_matrix(len(indices), self.n_features, cnp.NPY_FLOAT64)
         cdef double *target = <double *>cnp.PyArray_DATA(out)
-        cdef Index i, j
-        cdef Row row
+        cdef Index i
         for i in indices:
             if not 0 <= i < self.n_samples:
                 raise IndexError(i)
-            row = self.read(i, 1, 0)
-            for j in range(row.size):
-                target[j if row.columns == NULL else row.columns[j]] = row.values[j]
+            copy_dense(self.read(i, 1, 0), self.n_features, target)
             target += self.n_features
         self.raise_any_fault()
         return out

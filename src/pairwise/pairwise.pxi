@@ -52,7 +52,7 @@ cdef class Pairwise:
         self.strips = self.arena.take_each(
             rows.n_threads, size * (longest if rows.sparse else STRIP_ROWS * d))
         run_tasks(run_load, self, n_slots // self.lanes, 2.0 * k * d,
-                  rows.n_threads)
+                  rows.team)
 
     def matrix(self):
         cdef Index n = self.rows.n_samples

@@ -26,9 +26,13 @@ cdef class Errands:
         self.requests.put((function, argument, reply))
         add_to(&self.n_waiting, 1)
         result = reply.get()
-        if self.failure is not None:
+        if self.has_failed():
             raise self.failure
         return result
+
+    cdef bint has_failed(self) noexcept:
+        with cython.critical_section(self):
+            return self.failure is not None
 
     cdef void fail(self, error) noexcept:
         with cython.critical_section(self):
@@ -42,7 +46,7 @@ cdef class Errands:
             try:
                 function, argument, reply = self.requests.get(timeout=patience)
                 add_to(&self.n_waiting, -1)
-                if self.failure is None:
+                if not self.has_failed():
                     result = function(argument)
             except BaseException as error:
                 if reply is None and isinstance(error, Empty):

@@ -8,11 +8,17 @@ cdef extern from "arch/cpu.h" nogil:
     bint cpu_has_avx512()
     bint cpu_has_dotprod()
     int omp_get_max_threads()
+    int omp_get_num_procs()
+
+cdef extern from "arch/clock.h" nogil:
+    double wall_seconds()
+    double thread_seconds()
 
 cdef extern from *:
     const char *KMEANS_CORE_VERSION  # from meson.build
 
 VERSION = KMEANS_CORE_VERSION.decode()
+N_CPUS = omp_get_num_procs()
 
 
 def usable_instruction_sets():

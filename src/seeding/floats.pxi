@@ -1,4 +1,4 @@
-# Seeding straight from the rows, for sparse ones and where no copy fits.
+# Seeding straight from the rows, where no copy of them fits.
 
 @cython.final
 cdef class FloatScorer(TrialScorer):
@@ -8,20 +8,23 @@ cdef class FloatScorer(TrialScorer):
     cdef Strips strips
 
     def __init__(self, Rows rows not None):
-        self.rows, self.scale, self.pair_cost = rows, 1, float_pair_cost(rows)
+        self.rows, self.scale = rows, 1
+        self.task_rows = rows_per_task(rows.n_samples, TASK_ROWS, rows.team)
         self.tolerance = Tolerance(
             relative=SINGLE_ERROR, per_norm=0, floor=sqrt(SHORTLIST_FLOOR), per_square=0)
 
-    cdef void write_norms(self, Index start, float *out) noexcept nogil:
-        memset(out, 0, sizeof(float) * BLOCK)
-
-    cdef int prepare(self, const Trials *trials, Centers points) except -1:
-        self.strips = None  # freed before the next is made
-        self.strips = Strips(self.rows, points)
+    cdef float largest_norm(self, Index first, int thread) noexcept nogil:
         return 0
 
-    cdef void score(self, const Trials *trials, Index start, Index stop, const float *weights,
-                    double *gains, int thread) noexcept nogil:
+    cdef int prepare(self, const Trials *trials) except -1:
+        points = self.rows.dense([trials.rows[t] for t in range(trials.count)])
+        self.strips = None  # freed before the next is made
+        self.strips = Strips(self.rows, Centers(points, self.rows))
+        self.row_cost = max(trials.count, LANES) * float_pair_cost(self.rows) + 2
+        return 0
+
+    cdef void score(self, const Trials *trials, Index start, Index stop, double *gains,
+                    int thread) noexcept nogil:
         cdef const float *values
         cdef TrialTally tallied
         cdef Index i, first
@@ -29,5 +32,5 @@ cdef class FloatScorer(TrialScorer):
             memset(&tallied, 0, sizeof(TrialTally))
             for i in range(start, stop):
                 values = self.strips.values_of(i, start, stop, thread)
-                tally_row(&tallied, trials, start, i - start, weights, load(values + first))
+                tally_row(&tallied, trials, start, i - start, load(values + first))
             hand_in(&tallied, trials, first, start, stop, gains)

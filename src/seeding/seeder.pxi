@@ -1,10 +1,9 @@
 # The work of greedy k-means++ (Arthur and Vassilvitskii, 2007); the draws come from Python.
 #
-# Each row's deciding distance to its nearest seed is kept exactly, with weighted totals per
-# block and per task in a fixed order. One screened pass bounds the gain of every trial and
-# flags the rows that it may take. Only trials that could still be the best, usually one, are
-# then measured exactly, and only on their flagged rows.
-
+# Each row's deciding distance to its nearest seed is kept exactly, with weighted totals for each
+# block and each *stretch* of TASK_ROWS rows, in a fixed order. One screened pass bounds the gain
+# of every trial and flags the rows that it may take. Only trials that could still be the best,
+# usually one, are then measured exactly, and only on their flagged rows.
 
 @cython.final
 cdef class Seeder:
@@ -13,220 +12,298 @@ cdef class Seeder:
     cdef readonly double potential  # the weighted sum of `closest`
     cdef TrialScorer scorer
     cdef Rows rows
-    cdef bint screened  # whether there is a scorer
-    cdef bint trust_gains  # whether its float32 sums can hold the weights
+    cdef Index task_rows, n_stretches
+    cdef Flag weights_are_uneven  # too much so for the scorer's float32 sums
     cdef double weight_scale  # brings the weights to at most 1
     cdef Trials trials
-    cdef Centers points  # of the trials
-    cdef int32_t trial  # the one being folded in
+    cdef Index *contenders
+    cdef Index trial  # the one being folded in
+    cdef Centers point  # its row
     cdef bint committing  # whether for good
-    cdef Index n_tasks
     cdef double *closest  # [row]: the deciding distance to its nearest seed
-    cdef double *block_totals
-    cdef double *task_totals
-    cdef double *trial_totals  # [task]: as they would be with `trial`
-    cdef cnp.npy_intp *seeds
+    cdef float *norms  # [block of places]: the largest, as the scorer's tolerance needs it
+    cdef Totals totals, trial_totals  # the second as they would be with `trial`
+    cdef double *running  # [stretch]: the total of those before it, and one more
     cdef PerThread gains  # [trial]: the most, and the least
-    cdef float[TASK_ROWS] unit_weights
     cdef Arena arena
 
     def __init__(self, Rows rows not None, TrialScorer scorer, double largest_weight,
                  Index n_clusters, Index n_trials, Index first):
-        cdef Index n = rows.n_samples, n_blocks = ceil_div(n, BLOCK), i
+        cdef Index n = rows.n_samples, n_blocks = ceil_div(n, BLOCK), n_places = n_blocks * BLOCK
         cdef Arena arena = Arena()
-        self.scorer, self.screened, self.rows, self.arena = scorer, scorer is not None, rows, arena
-        self.weight_scale = 1 / largest_weight
-        self.trust_gains = self.screened
-        if rows.weights != NULL:
-            for i in range(n):
-                if 0 < rows.weights[i] * self.weight_scale < 1 / WEIGHT_RANGE:
-                    self.trust_gains = False
-        for i in range(min(TASK_ROWS, n_blocks * BLOCK)):
-            self.unit_weights[i] = 1
-        self.n_tasks = ceil_div(n, TASK_ROWS)
-        self.closest = <double *>arena.take(8 * n_blocks * BLOCK)
-        self.block_totals = <double *>arena.take(8 * n_blocks)
-        self.task_totals = <double *>arena.take(8 * self.n_tasks)
-        self.trial_totals = <double *>arena.take(8 * self.n_tasks)
-        self.seeds = <cnp.npy_intp *>arena.take(8 * n_clusters)
-        self.gains = arena.take_each(self.rows.n_threads, 16 * n_trials)
-        self.trials = Trials(
-            n_trials, <float *>arena.take(4 * n_blocks * BLOCK),
-            <float *>arena.take(4 * n_blocks * BLOCK), <int32_t *>arena.take(4 * n_blocks * BLOCK),
-            self.seeds, 0, n_clusters,
-            <uint64_t *>arena.take(8 * n_blocks * min(n_trials, FLAG_PLANES)), n_blocks)
-        self.points = Centers(self.rows.dense([first]), self.rows)
-        self.commit(0, first)
+        self.scorer, self.rows, self.arena = scorer, rows, arena
+        self.task_rows = (
+            rows_per_task(n, TASK_ROWS, rows.team) if scorer is None else scorer.task_rows)
+        self.weight_scale, self.n_stretches = 1 / largest_weight, ceil_div(n, TASK_ROWS)
+        self.closest = <double *>arena.take(sizeof(double) * n_places)
+        self.running = <double *>arena.take(sizeof(double) * (self.n_stretches + 1))
+        self.totals = new_totals(arena, n_blocks, self.n_stretches)
+        self.trial_totals = new_totals(arena, n_blocks, self.n_stretches)
+        self.gains = arena.take_zeros_each(rows.n_threads, 2 * sizeof(double) * n_trials)
+        self.contenders = <Index *>arena.take(sizeof(Index) * n_trials)
+        self.trials.count, self.trials.n_clusters = n_trials, n_clusters
+        self.trials.n_blocks = n_blocks
+        self.trials.rows = <cnp.npy_intp *>arena.take(sizeof(cnp.npy_intp) * n_trials)
+        self.trials.seeds = <cnp.npy_intp *>arena.take(sizeof(cnp.npy_intp) * n_clusters)
+        if scorer is not None:
+            self.trials.limits = <float *>arena.take(sizeof(float) * n_places)
+            self.norms = <float *>arena.take(sizeof(float) * n_blocks)
+            self.trials.errors = <float *>arena.take(sizeof(float) * n_places)
+            self.trials.is_flagged = <uint8_t *>arena.take_zeros(n_blocks)
+            self.trials.flags = <uint64_t *>arena.take_zeros(
+                sizeof(uint64_t) * n_blocks * min(n_trials, FLAG_PLANES))
+            if rows.weights != NULL:
+                self.trials.weights = <float *>arena.take(sizeof(float) * n_places)
+            if scorer.wants_nearest:
+                self.trials.nearest = <int32_t *>arena.take(sizeof(int32_t) * n_places)
+        self.point, self.trials.rows[0] = Centers(rows.dense([first]), rows), first
+        self.commit(0)
 
-    def add_best(self, const double[::1] draws):
-        """Pick a trial for each uniform draw, add the best as a seed, and return its row."""
-        cdef Index best = 0, t
+    def add_seeds(self, const double[:, ::1] draws):
+        """For each row of uniform draws, pick that many trials and add the best as a seed.
+
+        Gives the rows of the new seeds. It adds none once every row sits on a seed.
+        """
+        cdef Index first = self.trials.n_seeds, step, t
+        for step in range(draws.shape[0]):
+            if self.potential > 0:
+                for t in range(self.trials.count):
+                    self.trials.rows[t] = self.pick(draws[step, t] * self.potential)
+                self.commit(self.best_trial())
+        return [self.trials.seeds[step] for step in range(first, self.trials.n_seeds)]
+
+    cdef Index best_trial(self) except -1:
+        """The one that leaves the least potential, the earliest on a tie."""
+        cdef Index count = self.list_contenders(), best = self.contenders[0], i
         cdef double least = INFINITY, potential
-        picks = [self.pick(draws[t] * self.potential) for t in range(self.trials.count)]
-        self.points = Centers(self.rows.dense(picks), self.rows)
-        contenders = self.contenders(picks)
-        best = contenders[0]
-        if len(contenders) > 1:
-            for t in contenders:
-                potential = self.potential_with(t, committing=False)
+        if count > 1:
+            for i in range(count):
+                potential = self.potential_with(self.contenders[i], committing=False)
                 if potential < least:
-                    best, least = t, potential
-        self.commit(best, picks[best])
-        return picks[best]
+                    best, least = self.contenders[i], potential
+        return best
 
     cdef Index pick(self, double target) noexcept:
         """The first row at which the running weighted sum of distances reaches the target."""
-        cdef Index n = self.rows.n_samples, task, block, start, r
+        cdef Index n = self.rows.n_samples, low = 0, high = self.n_stretches - 1, block, start, r
         cdef double[BLOCK] terms
-        task = first_reaching(self.task_totals, self.n_tasks, &target)
-        block = task * BLOCKS_PER_TASK
-        block += first_reaching(self.block_totals + block,
+        cdef double wanted = min(target, self.potential)
+        while low < high:
+            r = (low + high) // 2
+            if self.running[r + 1] >= wanted and self.running[r + 1] > 0:
+                high = r
+            else:
+                low = r + 1
+        target -= self.running[low]
+        block = low * BLOCKS_PER_TASK
+        block += first_reaching(self.totals.of_blocks + block,
                                 min(BLOCKS_PER_TASK, self.trials.n_blocks - block), &target)
         start = block * BLOCK
         for r in range(min(BLOCK, n - start)):
             terms[r] = self.closest[start + r] * self.rows.weight(start + r)
         return start + first_reaching(terms, min(BLOCK, n - start), &target)
 
-    cdef list contenders(self, list picks):
-        """The trials that the scorer cannot prove worse than another."""
-        cdef Index count = self.trials.count, t, thread
+    cdef Index list_contenders(self) except -1:
+        """List the distinct trials that the scorer cannot prove worse than another."""
+        cdef double *gains = <double *>self.gains.first
+        cdef double certain = -INFINITY if self.scorer is None else self.bound_gains()
+        cdef Index count = 0, t, earlier
+        for t in range(self.trials.count):
+            earlier = 0
+            while self.trials.rows[earlier] != self.trials.rows[t]:
+                earlier += 1
+            self.contenders[count] = t
+            count += earlier == t and not gains[2 * t] < certain
+        return count
+
+    cdef double bound_gains(self) except? -1:
+        """Score the trials, and give a gain that one of them is sure to reach."""
+        cdef Index n = self.rows.n_samples, count = self.trials.count, t, thread
         cdef double *gains = <double *>self.gains.first
         cdef double certain = 0
-        cdef double rounding = POTENTIAL_ROUNDING + self.n_tasks * POTENTIAL_ROUNDING_PER_TASK
-        if self.screened:
-            memset(self.gains.first, 0, self.gains.stride * self.rows.n_threads)
-            self.scorer.prepare(&self.trials, self.points)
-            self.rows.run(run_score, self, self.n_tasks,
-                          self.rows.n_samples * (max(count, LANES) * self.scorer.pair_cost + 2))
-        if self.trust_gains:
-            for thread in range(1, self.rows.n_threads):
-                for t in range(2 * count):
-                    gains[t] += (<double *>part_of(self.gains, thread))[t]
-            for t in range(count):
-                if gains[2 * t] < INFINITY:
-                    certain = max(certain, gains[2 * t + 1])
-            certain = certain * (1 - GAIN_ROUNDING) - rounding * (
-                self.potential * self.scorer.scale * self.scorer.scale * self.weight_scale)
-        return [t for t in range(count)
-                if not (self.trust_gains and gains[2 * t] < certain) and picks.index(picks[t]) == t]
+        cdef double rounding = POTENTIAL_ROUNDING + self.n_stretches * POTENTIAL_ROUNDING_PER_TASK
+        memset(self.gains.first, 0, self.gains.stride * self.rows.n_threads)
+        self.scorer.prepare(&self.trials)
+        self.rows.run(run_score, self, ceil_div(n, self.task_rows), n * self.scorer.row_cost)
+        if is_raised(&self.weights_are_uneven):
+            return -INFINITY
+        for thread in range(1, self.rows.n_threads):
+            for t in range(2 * count):
+                gains[t] += (<double *>part_of(self.gains, thread))[t]
+        for t in range(count):
+            if gains[2 * t] < INFINITY:
+                certain = max(certain, gains[2 * t + 1])
+        return certain * (1 - GAIN_ROUNDING) - rounding * (
+            self.potential * self.scorer.scale * self.scorer.scale * self.weight_scale)
 
     cdef void score_task(self, Index task, int thread) noexcept nogil:
-        cdef Index start = task * TASK_ROWS, stop = min(start + TASK_ROWS, self.rows.n_samples), i
-        cdef float[TASK_ROWS] scaled
-        cdef const float *weights = self.unit_weights
-        for i in range(min(self.trials.count, FLAG_PLANES)):
-            memset(self.trials.flags + i * self.trials.n_blocks + start // BLOCK, 0,
-                   8 * ceil_div(stop - start, BLOCK))
-        if self.rows.weights != NULL:
-            weights = scaled
-            for i in range(stop - start):
-                scaled[i] = self.rows.weights[start + i] * self.weight_scale
-            for i in range(stop - start, round_up(stop - start, BLOCK)):
-                scaled[i] = 0
-        self.scorer.score(
-            &self.trials, start, stop, weights, <double *>part_of(self.gains, thread), thread)
+        cdef Index start = task * self.task_rows, first = start // BLOCK, plane, i
+        cdef Index stop = min(start + self.task_rows, self.rows.n_samples)
+        cdef int32_t[MAX_SEGMENT_BLOCKS] blocks
+        cdef Index count = list_flagged(
+            self.trials.is_flagged + first, ceil_div(stop - start, BLOCK), blocks)
+        for plane in range(min(self.trials.count, FLAG_PLANES)):
+            for i in range(count):
+                self.trials.flags[plane * self.trials.n_blocks + first + blocks[i]] = 0
+        memset(self.trials.is_flagged + first, 0, ceil_div(stop - start, BLOCK))
+        self.scorer.score(&self.trials, start, stop, <double *>part_of(self.gains, thread), thread)
 
-    cdef int commit(self, Index trial, Index row) except -1:
+    cdef int commit(self, Index trial) except -1:
         # After the last seed no more are drawn, so its distances are not needed.
         if self.trials.n_seeds + 1 < self.trials.n_clusters:
             self.potential = self.potential_with(trial, committing=True)
-        self.seeds[self.trials.n_seeds] = row
+        self.trials.seeds[self.trials.n_seeds] = self.trials.rows[trial]
         self.trials.n_seeds += 1
         return 0
 
     cdef double potential_with(self, Index trial, bint committing) except? -1:
-        cdef double share = 1.0 / (1 + self.trials.n_seeds) if self.screened else 1, total = 0
-        cdef Index task
+        cdef Index n = self.rows.n_samples, s
+        cdef double share = 1 if self.scorer is None else 1.0 / (1 + self.trials.n_seeds), total = 0
+        cdef Totals totals = self.totals if committing else self.trial_totals
         self.trial, self.committing = trial, committing
-        self.rows.run(run_fold, self, self.n_tasks,
-                      self.rows.n_samples * (0.1 + 4 * share * self.rows.row_cost))
-        for task in range(self.n_tasks):
-            total += (self.task_totals if committing else self.trial_totals)[task]
+        self.point.become_row(self.rows, self.trials.rows[trial])
+        self.rows.run(run_fold, self, ceil_div(n, self.task_rows),
+                      n * (0.05 + share * (60 + 4 * self.rows.row_cost)))
+        if self.task_rows % TASK_ROWS:  # there are few rows, and no task had a whole stretch
+            total_stretches(totals, 0, self.trials.n_blocks)
+        for s in range(self.n_stretches):
+            if committing:
+                self.running[s] = total
+            total += totals.of_stretches[s]
+        if committing:
+            self.running[self.n_stretches] = total
         return total
 
     cdef void fold_task(self, Index task, int thread) noexcept nogil:
         """Total one task's rows with the current trial as a further seed."""
-        cdef Index first = task * BLOCKS_PER_TASK, start = task * TASK_ROWS, count = 0, done = 0
-        cdef Index n_blocks = min(BLOCKS_PER_TASK, self.trials.n_blocks - first), block
-        cdef const uint64_t *flags = self.trials.flags + first + (
-            self.trial % FLAG_PLANES * self.trials.n_blocks)
-        cdef int32_t[TASK_ROWS] listed
+        cdef Index start = task * self.task_rows, first = start // BLOCK, count, i, b
+        cdef Index size = min(self.task_rows, self.rows.n_samples - start)
+        cdef Index n_blocks = ceil_div(size, BLOCK)
+        cdef const uint16_t *order = NULL if self.scorer is None else self.scorer.order_of(start)
+        cdef Totals totals = self.totals if self.committing else self.trial_totals
+        cdef int32_t[MAX_SEGMENT_BLOCKS] blocks
+        cdef uint64_t[MAX_SEGMENT_BLOCKS] places, marked
+        cdef uint64_t stretches = 0
+        count = self.flagged_places(first, size, blocks, places)
+        memset(marked, 0, sizeof(uint64_t) * n_blocks)
+        for i in range(count):
+            stretches |= mark_rows(places[i], blocks[i], order, marked)
+        if not self.committing:
+            memcpy(totals.of_blocks + first, self.totals.of_blocks + first,
+                   sizeof(double) * n_blocks)
+            stretches = first_bits(ceil_div(size, TASK_ROWS))
+        while stretches:
+            b = lowest_bit(stretches) * BLOCKS_PER_TASK
+            self.fold_blocks(first + b, min(BLOCKS_PER_TASK, n_blocks - b), &marked[b], totals,
+                             thread)
+            if self.task_rows % TASK_ROWS == 0:
+                total_stretches(totals, first + b, first + min(b + BLOCKS_PER_TASK, n_blocks))
+            stretches &= stretches - 1
+        if self.committing and self.scorer is not None:
+            for i in range(count):
+                self.set_limits(start, blocks[i] * BLOCK, min(BLOCK, size - blocks[i] * BLOCK),
+                                order, thread)
+
+    cdef inline Index flagged_places(self, Index first, Index size, int32_t *blocks,
+                                     uint64_t *places) noexcept nogil:
+        """List a task's blocks in which the current trial may take places, and those places."""
+        cdef Index n_blocks = ceil_div(size, BLOCK), count = 0, i
+        cdef const uint64_t *flags
+        if self.scorer is None or self.trials.n_seeds == 0:
+            for i in range(n_blocks):
+                blocks[i], places[i] = i, first_bits(size - i * BLOCK)
+            return n_blocks
+        flags = self.trials.flags + self.trial % FLAG_PLANES * self.trials.n_blocks + first
+        for i in range(list_flagged(self.trials.is_flagged + first, n_blocks, blocks)):
+            blocks[count] = blocks[i]
+            places[count] = flags[blocks[i]] & first_bits(size - blocks[i] * BLOCK)
+            count += places[count] != 0
+        return count
+
+    cdef void fold_blocks(self, Index first, Index n_blocks, const uint64_t *flags, Totals totals,
+                          int thread) noexcept nogil:
+        """Measure the flagged rows of up to a stretch of blocks, and total those blocks anew."""
+        cdef int32_t[TASK_ROWS + LANES] listed
         cdef double[TASK_ROWS] distances
         cdef Index[BLOCKS_PER_TASK] ends
-        cdef uint64_t bits
-        cdef double total = 0
-        for block in range(n_blocks):
-            bits = first_bits(self.rows.n_samples - start - block * BLOCK)
-            if self.screened and self.trials.n_seeds:
-                bits &= flags[block]
-            count += list_bits(bits, block * BLOCK, listed + count)
-            ends[block] = count
-        measure_rows(self.rows, start, listed, count, &self.points.table, &self.trial, 0,
+        cdef Index count = 0, done = 0, b, r
+        cdef int32_t only_center = 0
+        for b in range(n_blocks):
+            if flags[b]:
+                for r from 0 <= r < BLOCK by LANES:
+                    count += list_lanes(flags[b] >> r & ALL_LANES, b * BLOCK + r, listed + count)
+            ends[b] = count
+        if not count:
+            return
+        measure_rows(self.rows, first * BLOCK, listed, count, &self.point.table, &only_center, 0,
                      distances, thread)
-        for block in range(n_blocks):
-            total += self.block_totals[first + block] if ends[block] == done else self.fold_block(
-                first + block, listed + done, distances + done, ends[block] - done)
-            done = ends[block]
-        (self.task_totals if self.committing else self.trial_totals)[task] = total
+        for b in range(n_blocks):
+            if ends[b] > done:
+                totals.of_blocks[first + b] = self.fold_block(
+                    (first + b) * BLOCK, listed + done, distances + done, ends[b] - done)
+            done = ends[b]
 
-    cdef double fold_block(self, Index block, const int32_t *listed, const double *distances,
-                           Index count) noexcept nogil:
-        cdef Index start = block * BLOCK, size = min(BLOCK, self.rows.n_samples - start), i, r
-        cdef int32_t *nearest = <int32_t *>self.trials.nearest + start
+    cdef inline double fold_block(self, Index start, const int32_t *listed, const double *distances,
+                                  Index count) noexcept nogil:
         cdef int32_t seed = self.trials.n_seeds
         cdef double *closest = self.closest + start
+        cdef int32_t *nearest
         cdef double[BLOCK] copy
-        cdef double total
+        cdef Index i, r
+        if self.committing and self.trials.nearest != NULL:
+            nearest = self.trials.nearest + start
+            for i in range(count):
+                r = listed[i] & (BLOCK - 1)
+                nearest[r] = seed if seed == 0 or distances[i] < closest[r] else nearest[r]
         if seed == 0:
-            for r in range(BLOCK):
-                closest[r], nearest[r] = INFINITY if r < size else 0, 0
+            memcpy(closest, distances, sizeof(double) * count)
+            return block_total(self.rows, start, closest)
         if not self.committing:
-            closest = <double *>memcpy(copy, closest, 8 * BLOCK)
-            seed = 0
+            closest = <double *>memcpy(copy, closest, sizeof(double) * BLOCK)
         for i in range(count):
             r = listed[i] & (BLOCK - 1)
-            nearest[r] = max(nearest[r], seed * (distances[i] < closest[r]))
             closest[r] = min(closest[r], distances[i])
-        total = block_total(self.rows, start, closest)
-        if self.committing:
-            self.block_totals[block] = total
-            if self.screened:
-                self.set_limits(start, size)
-        return total
+        return block_total(self.rows, start, closest)
 
-    cdef void set_limits(self, Index start, Index size) noexcept nogil:
-        cdef float *limits = <float *>self.trials.limits + start
-        cdef float *errors = <float *>self.trials.errors + start
+    cdef void set_limits(self, Index start, Index place, Index size,
+                         const uint16_t *order, int thread) noexcept nogil:
+        """For one block, which begins `place` places into the task from `start`."""
+        cdef float *limits = self.trials.limits + start + place
+        cdef float *errors = self.trials.errors + start + place
+        cdef const double *closest = self.closest + start
         cdef double factor = self.scorer.scale * self.scorer.scale
-        cdef float[BLOCK] norms
+        cdef float *norm = self.norms + (start + place) // BLOCK
         cdef vfloat error
         cdef Index r
-        self.scorer.write_norms(start, norms)
-        for r in range(BLOCK):
-            limits[r] = <float>(self.closest[start + r] * factor)
-        for r from 0 <= r < BLOCK by LANES:
-            error = error_below(&self.scorer.tolerance, load(limits + r), load(norms + r))
+        if self.trials.n_seeds == 0:
+            norm[0] = self.scorer.largest_norm(start + place, thread)
+        if order == NULL:
+            for r in range(size):
+                limits[r] = <float>(closest[place + r] * factor)
+        else:
+            for r in range(size):
+                limits[r] = <float>(closest[order[place + r]] * factor)
+        for r from 0 <= r < size by LANES:
+            error = error_below(&self.scorer.tolerance, load(limits + r), splat(norm[0]))
             store(errors + r, error)
             store(limits + r, load(limits + r) + error)
         for r in range(size, BLOCK):
             limits[r], errors[r] = -1, 0
+        self.scorer.note_limits(&self.trials, start + place)
+        if self.trials.n_seeds == 0 and self.trials.weights != NULL:
+            self.set_weights(start, place, size, order)
 
-
-cdef Index first_reaching(const double *terms, Index count, double *target) noexcept nogil:
-    """The first positive term whose running sum reaches the target, or else the last one.
-
-    What remains of the target on arriving there is left in `target`.
-    """
-    cdef Index found = 0, i
-    cdef double running = 0, before = 0
-    for i in range(count):
-        if terms[i] > 0:
-            found, before = i, running
-            running += terms[i]
-            if running >= target[0]:
-                break
-    target[0] -= before
-    return found
+    cdef void set_weights(self, Index start, Index place, Index size,
+                          const uint16_t *order) noexcept nogil:
+        cdef double weight
+        cdef Index r
+        memset(self.trials.weights + start + place, 0, sizeof(float) * BLOCK)
+        for r in range(place, place + size):
+            weight = self.weight_scale * self.rows.weights[start
+                                                           + (r if order == NULL else order[r])]
+            self.trials.weights[start + r] = <float>weight
+            if 0 < weight < 1 / WEIGHT_RANGE:
+                raise_flag(&self.weights_are_uneven)
 
 
 cdef void run_score(void *owner, Index task, int thread) noexcept nogil:

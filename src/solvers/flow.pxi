@@ -95,7 +95,7 @@ cdef class Flow:
         self.set_quotas()
         before = self.price_array[:k].copy()
         while self.find_source() >= 0:
-            self.rows.run(run_augment, self, 1, 0)
+            self.rows.run(run_augment, self, 1, PATHS_PER_TASK * k * k)
             if self.out_of_memory:
                 raise MemoryError
         self.horizon = HORIZON_STEPS * np.ptp(self.price_array[:k] - before) or self.horizon

@@ -103,7 +103,7 @@ cdef class Optimal1D:
         self.best[0] = self.starts[0] = self.wins_from[0] = 0
         self.begin_stretch(0)
         run_tasks(run_sweep, self, ceil_div(self.size, VALUES_PER_TASK),
-                  200.0 * self.size, 1)
+                  200.0 * self.size, Team(size=1, gives_way=False))
         cuts = [place]
         while place:
             place = self.previous[place]

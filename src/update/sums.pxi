@@ -1,5 +1,9 @@
 # Exact cluster sums in limbs, kept up to date from the rows that changed cluster.
 
+cdef enum:
+    ANY_OWNER = -1
+
+
 @cython.final
 cdef class Sums:
     """The weighted sum of each cluster's rows.
@@ -11,14 +15,16 @@ cdef class Sums:
     cdef readonly cnp.ndarray counted  # the cluster whose sum holds each row, or -1
     cdef readonly cnp.ndarray weights  # of each cluster, as of the last call of `means`
     cdef Rows rows
-    cdef Index n_clusters, stride, record_size, n_copies, n_owners
+    cdef Index n_clusters, stride, record_size, n_copies, task_rows
+    cdef Moves moves  # None if each thread has a copy of the sums, or only one thread works
     cdef LimbGrid grid, weight_grid
     # A cluster's record is its limbs of sums, its limbs of weight and a flag for "changed".
     # Copy 0 holds the totals; other threads' copies hold changes that are not yet merged.
     cdef PerThread copies
     cdef PerThread scratch
     cdef const int32_t *labels
-    cdef cnp.ndarray latest_means, earlier_means  # the second only while the first is filled
+    cdef cnp.ndarray latest_means, earlier_means  # the second only while `fresh_means` is filled
+    cdef char *fresh_means
     cdef bint single
     cdef Arena arena
 
@@ -29,10 +35,13 @@ cdef class Sums:
         self.stride = round_up(d, DOUBLE_LANES)
         self.record_size = record_size(&self.grid, &self.weight_grid, d)
         size = round_up(8 * self.record_size * n_clusters, CACHE_LINE) + CACHE_LINE
-        private = size * (rows.n_threads - 1) <= PRIVATE_SUMS_BYTES and (
-            rows.n_samples > 16 * n_clusters)
-        self.n_copies = rows.n_threads if private else 1
-        self.n_owners = 1 if private else rows.n_threads
+        self.n_copies, self.task_rows = rows.n_threads, rows_per_task(rows.n_samples, TASK_ROWS,
+                                                                      rows.team)
+        if rows.n_threads > 1 and (size * (rows.n_threads - 1) > PRIVATE_SUMS_BYTES
+                                   or rows.n_samples <= 16 * n_clusters):
+            self.n_copies = 1
+            # Each owner would read a file's pages anew.
+            self.moves = Moves(rows, n_clusters) if rows.errands is None else None
         self.copies = PerThread(<char *>self.arena.take_zeros(self.n_copies * size), size)
         self.scratch = self.arena.take_each(rows.n_threads, 8 * self.stride)
         self.counted = new_vector(rows.n_samples, cnp.NPY_INT32)
@@ -49,17 +58,23 @@ cdef class Sums:
     @property
     def joins_passes(self):
         """Whether any thread can count any row, so that a screen's pass can do it."""
-        return self.n_owners == 1
+        return self.n_copies == self.rows.n_threads
 
     def recount(self, cnp.ndarray labels not None):
         """Bring the sums in line with `labels`. A row that has always had -1 is left out."""
         cdef Index n = self.rows.n_samples
+        cdef double cost = <double>n * self.rows.row_cost
         self.labels = <int32_t *>data_of(labels, cnp.NPY_INT32, n)
-        self.rows.run(run_recount, self,
-                      ceil_div(n, TASK_ROWS) if self.n_owners == 1 else self.n_owners,
-                      <double>n * self.rows.row_cost)
-        if self.n_owners > 1:
-            memcpy(self.counted.data, self.labels, 4 * n)
+        if self.moves is not None:
+            run_tasks(run_sort_part, self, self.moves.n_parts, 2.0 * n, self.rows.team)
+            self.rows.run(run_move_owned, self, self.moves.n_owners, cost)
+            run_tasks(run_note_labels, self, ceil_div(n, self.task_rows), 0.2 * n, self.rows.team)
+        elif self.joins_passes:
+            self.rows.run(run_recount, self, ceil_div(n, self.task_rows), cost)
+        else:
+            run_tasks(run_recount, self, ceil_div(n, self.task_rows), cost,
+                      Team(size=1, gives_way=False))
+            self.rows.raise_any_fault()
 
     def transfer(self, Index i, int32_t cluster):
         """Count one row in another cluster until the next recount."""
@@ -75,10 +90,13 @@ cdef class Sums:
         """
         cdef cnp.ndarray fresh = new_matrix(self.n_clusters, self.rows.n_features,
                                             cnp.NPY_FLOAT32 if self.single else cnp.NPY_FLOAT64)
-        self.earlier_means, self.latest_means = self.latest_means, fresh
+        # If this pass is interrupted, the next has no earlier means, and so divides them all.
+        self.earlier_means, self.latest_means = self.latest_means, None
+        self.fresh_means = fresh.data
         run_tasks(run_finish_cluster, self, self.n_clusters,
-                  2.0 * self.n_clusters * self.record_size, self.rows.n_threads)
-        self.earlier_means = None
+                  (1.5 + 0.5 * self.n_copies) * self.n_clusters * (self.record_size + 16),
+                  self.rows.team)
+        self.earlier_means, self.latest_means = None, fresh
         return fresh
 
     def records(self):
@@ -104,45 +122,56 @@ cdef class Sums:
         return <double *>part_of(self.copies, copy) + cluster * self.record_size
 
     cdef void recount_task(self, Index task, int thread) noexcept nogil:
-        cdef Index n = self.rows.n_samples
-        if self.n_owners == 1:
-            self.recount_range(task * TASK_ROWS, min((task + 1) * TASK_ROWS, n), 0, thread)
-        else:
-            self.recount_range(0, n, task, thread)
+        cdef Index start = task * self.task_rows
+        self.recount_range(start, min(start + self.task_rows, self.rows.n_samples), thread)
 
-    cdef void recount_range(self, Index start, Index stop, Index owner, int thread) noexcept nogil:
-        while start < stop:
-            self.recount_span(start, min(TASK_ROWS, stop - start), owner, thread)
-            start += TASK_ROWS
-
-    cdef void recount_span(self, Index start, Index size, Index owner, int thread) noexcept nogil:
-        cdef const int32_t *labels = self.labels + start
-        cdef int32_t *counted = <int32_t *>self.counted.data + start
+    cdef void recount_range(self, Index start, Index stop, int thread) noexcept nogil:
+        """Count the rows that changed cluster in this thread's copy."""
+        cdef int32_t *counted = <int32_t *>self.counted.data
         cdef int32_t[TASK_ROWS + LANES] moved
-        cdef Index n_moved = list_differences(labels, counted, size, moved), i = 0, count, r
-        cdef Index n_limbs = self.grid.n_limbs
+        cdef Index first, n_moved
+        for first from start <= first < stop by TASK_ROWS:
+            n_moved = list_differences(
+                self.labels + first, counted + first, min(TASK_ROWS, stop - first), moved)
+            self.move_listed(first, moved, n_moved, ANY_OWNER, thread)
+
+    cdef void move_owned(self, Index owner, int thread) noexcept nogil:
+        """Count the moves that concern one owner's clusters."""
+        cdef int32_t[TASK_ROWS] moved
+        cdef const uint16_t *places
+        cdef const int32_t *ends
+        cdef Index part, first, count, r
+        for part in range(self.moves.n_parts):
+            places = self.moves.places + 2 * part * self.moves.part_rows
+            ends = self.moves.ends + part * (self.moves.n_owners + 1)
+            for first from (ends[owner - 1] if owner else 0) <= first < ends[owner] by TASK_ROWS:
+                count = min(TASK_ROWS, ends[owner] - first)
+                for r in range(count):
+                    moved[r] = places[first + r]
+                self.move_listed(part * self.moves.part_rows, moved, count, owner, thread)
+
+    cdef void note_labels(self, Index task, int thread) noexcept nogil:
+        cdef Index start = task * self.task_rows
+        memcpy(<int32_t *>self.counted.data + start, self.labels + start,
+               sizeof(int32_t) * min(self.task_rows, self.rows.n_samples - start))
+
+    cdef void move_listed(self, Index start, const int32_t *listed, Index size, Index owner,
+                          int thread) noexcept nogil:
+        cdef Index n_limbs = self.grid.n_limbs, i = 0, count
         cdef Row row
-        if self.n_owners > 1:
-            for r in range(n_moved):
-                moved[i] = moved[r]
-                i += self.owns(owner, labels[moved[r]]) or self.owns(owner, counted[moved[r]])
-            n_moved, i = i, 0
-        while i < n_moved:
-            count = min(self.rows.per_read, n_moved - i)
-            row = self.rows.gather(start, moved + i, count, thread)
+        while i < size:
+            count = min(self.rows.per_read, size - i)
+            row = self.rows.gather(start, listed + i, count, thread)
             # Constant limb counts unroll.
             if n_limbs == 1:
-                self.move_rows(row, start, moved + i, count, owner, 1, thread)
+                self.move_rows(row, start, listed + i, count, owner, 1, thread)
             elif n_limbs == 2:
-                self.move_rows(row, start, moved + i, count, owner, 2, thread)
+                self.move_rows(row, start, listed + i, count, owner, 2, thread)
             elif n_limbs == 3:
-                self.move_rows(row, start, moved + i, count, owner, 3, thread)
+                self.move_rows(row, start, listed + i, count, owner, 3, thread)
             else:
-                self.move_rows(row, start, moved + i, count, owner, n_limbs, thread)
+                self.move_rows(row, start, listed + i, count, owner, n_limbs, thread)
             i += count
-
-    cdef inline bint owns(self, Index owner, int32_t cluster) noexcept nogil:
-        return cluster >= 0 and cluster % <int32_t>self.n_owners == owner
 
     cdef inline void move_rows(self, Row row, Index start, const int32_t *listed, Index count,
                                Index owner, Index n_limbs, int thread) noexcept nogil:
@@ -156,11 +185,11 @@ cdef class Sums:
             i = start + listed[r]
             source = records + counted[i] * size if counted[i] >= 0 else NULL
             target, weight = records + self.labels[i] * size, self.rows.weight(i)
-            if self.n_owners == 1:
+            if owner == ANY_OWNER:
                 counted[i] = self.labels[i]
-            elif not self.owns(owner, self.labels[i]):
+            elif self.moves.owner_of(self.labels[i]) != owner:
                 source, target, weight = NULL, source, -weight
-            elif not self.owns(owner, counted[i]):
+            elif self.moves.owner_of(counted[i]) != owner:
                 source = NULL
             self.move(row, weight, source, target, n_limbs, thread)
             row.values += row.size
@@ -198,7 +227,7 @@ cdef class Sums:
         cdef double *changes
         cdef double *mean = <double *>part_of(self.scratch, thread)
         cdef Index n_bytes = d * (sizeof(float) if self.single else sizeof(double))
-        cdef char *out = self.latest_means.data + cluster * n_bytes
+        cdef char *out = self.fresh_means + cluster * n_bytes
         cdef DoubleDouble weight
         for copy in range(1, self.n_copies):
             changes = self.record(copy, cluster)
@@ -244,3 +273,15 @@ cdef void run_recount(void *owner, Index task, int thread) noexcept nogil:
 
 cdef void run_finish_cluster(void *owner, Index task, int thread) noexcept nogil:
     (<Sums>owner).finish_cluster(task, thread)
+
+
+cdef void run_sort_part(void *owner, Index task, int thread) noexcept nogil:
+    (<Sums>owner).moves.sort_part(task, <int32_t *>(<Sums>owner).counted.data, (<Sums>owner).labels)
+
+
+cdef void run_move_owned(void *owner, Index task, int thread) noexcept nogil:
+    (<Sums>owner).move_owned(task, thread)
+
+
+cdef void run_note_labels(void *owner, Index task, int thread) noexcept nogil:
+    (<Sums>owner).note_labels(task, thread)

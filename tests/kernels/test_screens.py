@@ -55,6 +55,7 @@ def awkward(kind, rng, n, d):
     groups = rng.normal(size=(6, d))[rng.integers(6, size=n)]
     if kind == "sentinels":
         X[rng.integers(n, size=6), 0] = [1e9, -1e15, 1e19, 1e30, -1e45, 1e120]
+        X[rng.integers(n, size=6), 0] = np.linspace(3e13, 2e14, 6)  # at the edge of int16's range
     return {
         "blobs": X + 3 * groups,
         "offset": X + 1e12,
@@ -177,21 +178,37 @@ def test_cosine_screens_agree_with_the_deciding_distance(kernels, name, d, sprea
 @pytest.mark.parametrize("kind", KINDS)
 def test_seeding_is_the_same_under_every_screen(kernels, name, d, kind):
     rng = np.random.default_rng(d)
-    X = awkward(kind, rng, 1500, d)
+    X = awkward(kind, rng, 11_000 if d == 2 else 1500, d)  # whole stretches, or few rows
     weights = rng.integers(4, size=len(X)).astype(float) if d != 3 else None
-    draws = rng.random((59, 19 if d == 7 else 5))
+    k = 290 if name == "int8" else 60  # int8 takes over only after many seeds
+    draws = rng.random((k - 1, {2: 2, 7: 19, 70: 9}.get(d, 6)))
 
     def seeds(chosen):
         rows, screen = make_screen(kernels, chosen, X, weights, keeps_state=True)
         scorer = {
             "BruteForceScreen": lambda: None,
-            "LowDimScreen": lambda: kernels.LowDimScorer(screen),
+            "LowDimScreen": lambda: kernels.LowDimScorer(screen, k),
             "FloatScreen": lambda: kernels.FloatScorer(rows),
-        }.get(chosen, lambda: kernels.QuantizedScorer(screen))()
-        seeder = kernels.Seeder(rows, scorer, 3, 60, draws.shape[1], 0)
-        return [(seeder.add_best(step), seeder.potential) for step in draws]
+        }.get(chosen, lambda: kernels.QuantizedScorer(screen, k))()
+        seeder = kernels.Seeder(rows, scorer, 3, k, draws.shape[1], 0)
+        return [(seeder.add_seeds(step[None]), seeder.potential) for step in draws]
 
     assert seeds(name) == seeds("BruteForceScreen")
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("n_trials, cosine", [(3, False), (19, False), (9, True)])
+def test_sparse_seeding_is_the_same_with_its_scorer(kernels, kind, n_trials, cosine):
+    rng = np.random.default_rng(0)
+    A = sp.csr_array(awkward(kind, rng, 700, 30) * np.c_[np.ones(700), rng.random((700, 29)) < 0.3])
+    rows = kernels.SparseRows(A.data, A.indices, A.indptr.astype(np.int64), 30, cosine=cosine)
+    draws = rng.random((39, n_trials))
+
+    def seeds(scorer):
+        seeder = kernels.Seeder(rows, scorer, 1, 40, n_trials, 0)
+        return [(seeder.add_seeds(step[None]), seeder.potential) for step in draws]
+
+    assert seeds(kernels.SparseScorer(rows, n_trials)) == seeds(None)
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -10,7 +10,7 @@ ROOT = Path(__file__).parents[2]
 PACKAGE, SOURCES = ROOT / "kmeans_core", ROOT / "src"
 # From the bottom up. A module may import from its own layer and from those before it.
 LAYERS = [
-    "_version _typing _defaults _warnings _machine _memory _random _backend",
+    "_version _typing _defaults _warnings _machine _memory _random _backend _threads _config",
     "_metrics _parameters",
     "_data",
     "_engines.protocol",
@@ -23,7 +23,7 @@ LAYERS = [
     "_loading _analysis",
     "plot",
 ]
-KERNEL_USERS = ("_metrics", "_data", "_engines")
+KERNEL_USERS = ("_threads", "_config", "_metrics", "_data", "_engines")
 DEFINITION = re.compile(
     r"^(?:cdef class|cdef struct|cdef enum|cdef union|ctypedef fused|class|def) (\w+)"
     r"|^cdef [^(=\n]*?(\w+)(?:\(| =)",

@@ -1,9 +1,7 @@
 """The engine for rows that this process can read."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar
-
-import numpy as np
+from typing import ClassVar
 
 from kmeans_core._backend import kernels
 from kmeans_core._data.samples import Samples
@@ -37,7 +35,7 @@ class CpuEngine:
 
     def reset(self) -> None:
         self._screen.forget()
-        self._table: kernels.Centers | None = None
+        self._prepared: kernels.Centers | None = None
         self._sums: AnySums | None = None
         self._draws: CandidateDraws | None = None
         self._counted = False  # whether the last pass brought the sums up to date
@@ -47,22 +45,21 @@ class CpuEngine:
         return self._screen.labels
 
     def assign(self, centers: Floats) -> float:
-        table = kernels.Centers(centers, self.samples.rows)
-        if self._table is None or self._table.n_clusters != len(centers):
-            shift, self._sums, self._draws = np.inf, None, None
+        prepared = kernels.Centers(centers, self.samples.rows, self._prepared)
+        if self._prepared is None or self._prepared.n_clusters != len(centers):
+            self._sums = self._draws = None
             if len(centers) > self._screen.max_clusters:
                 self._plan_for(len(centers))
-        else:
-            shift = table.squared_shift(self._table)
-        self._table, self._centers = table, centers
-        if shift:
-            self._label(table)
-        return shift
+        self._centers = centers
+        if prepared.shift:
+            self._label(prepared)
+        self._prepared = prepared
+        return prepared.shift
 
-    def _label(self, table: "kernels.Centers") -> None:
-        sums: Any = self._current_sums()
+    def _label(self, prepared: "kernels.Centers") -> None:
+        sums = self._current_sums()
         self._counted = False
-        self._screen.assign(table, None, sums if sums.joins_passes else None)
+        self._screen.assign(prepared, sums=sums if isinstance(sums, kernels.Sums) else None)
         self._counted = sums.joins_passes
 
     def _current_sums(self) -> AnySums:
@@ -88,8 +85,8 @@ class CpuEngine:
         return sums.means(), sums.weights
 
     def cost(self) -> float:
-        assert self._table is not None
-        return kernels.Residuals(self.samples.rows).measure(self._table, self.labels).total()
+        assert self._prepared is not None
+        return kernels.Residuals(self.samples.rows).measure(self._prepared, self.labels).total()
 
     def farthest(self, count: int) -> list[FarRow]:
         return farthest_rows(self.samples, self._centers, self.labels, count)
@@ -101,9 +98,9 @@ class CpuEngine:
 
     def row_costs(self) -> Floats:
         """Each row's share of `cost`."""
-        assert self._table is not None
+        assert self._prepared is not None
         residuals = kernels.Residuals(self.samples.rows, keep_distances=True)
-        costs = residuals.measure(self._table, self.labels).distances
+        costs = residuals.measure(self._prepared, self.labels).distances
         if self.samples.weights is not None:
             costs *= self.samples.weights
         return costs
@@ -122,12 +119,14 @@ class CpuEngine:
         screen, rows = self._screen, self.samples.rows
         screen.forget()
         scorer: kernels.TrialScorer | None
-        if isinstance(screen, kernels.BruteForceScreen):
+        if isinstance(screen, kernels.BruteForceScreen) and not rows.sparse:
             scorer = None
         elif isinstance(screen, kernels.LowDimScreen) and screen.keeps_rows:
-            scorer = kernels.LowDimScorer(screen)
+            scorer = kernels.LowDimScorer(screen, n_clusters)
         elif isinstance(screen, kernels.QuantizedScreen) and screen.keeps_rows:
-            scorer = kernels.QuantizedScorer(screen)
+            scorer = kernels.QuantizedScorer(screen, n_clusters)
+        elif isinstance(rows, kernels.SparseRows):
+            scorer = kernels.SparseScorer(rows, n_trials)
         else:
             scorer = kernels.FloatScorer(rows)
         largest_weight = self.samples.value_range.largest_weight

@@ -6,10 +6,13 @@ from kmeans_core._backend import kernels
 from kmeans_core._data.samples import Samples
 from kmeans_core._memory import MemoryPlan, plan_memory
 
-# Below this many (row, centre, column) steps a run is shorter than a screen's set-up.
-SMALL_RUN, SMALL_PASS, FEW_ROWS = 6_000, 24_000, 8
-# Rows in lanes win up to the first width, and up to the second while d * d * k is small.
-ALWAYS_LOW_DIM, MOST_LOW_DIM, LOW_DIM_PRODUCTS = 10, 64, 42_000
+# Below this many (row, centre, column) steps a run, or a lone pass, is shorter than a set-up.
+SMALL_RUN = 6_000
+SMALL_PASS = 24_000
+FEW_ROWS = 8
+# Rows in lanes win up to this many columns, and with more while d * d * k is at most the second.
+ALWAYS_LOW_DIM = 10
+LOW_DIM_PRODUCTS = 42_000
 
 ScreenType = type[kernels.Screen]
 
@@ -54,7 +57,9 @@ def _fastest(samples: Samples, k: int, fewest_steps: int) -> ScreenType:
     if samples.sparse:
         # The float screen transposes the centres, which few rows do not repay.
         return kernels.FloatScreen if n * row_cost > d else kernels.BruteForceScreen
-    is_low_dim = d <= ALWAYS_LOW_DIM or (d <= MOST_LOW_DIM and d * d * k <= LOW_DIM_PRODUCTS)
+    is_low_dim = d <= ALWAYS_LOW_DIM or (
+        d <= kernels.MAX_LOW_DIM_FEATURES and d * d * k <= LOW_DIM_PRODUCTS
+    )
     if is_low_dim and k <= kernels.LowDimScreen.max_clusters:
         return kernels.LowDimScreen
     if d <= kernels.MAX_QUANTIZED_FEATURES:
@@ -70,6 +75,6 @@ def _memory_for(screen_type: ScreenType, samples: Samples, k: int, sum_bytes: in
         n_clusters=k,
         copy_bytes_per_row=screen_type.bytes_per_row(samples.n_features),
         sum_bytes_per_cluster=sum_bytes,
-        has_bounds=screen_type is kernels.QuantizedScreen,
+        needs_bounds=screen_type is kernels.QuantizedScreen,
         copies_centers=samples.metric.unit_rows,
     )

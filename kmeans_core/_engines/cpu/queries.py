@@ -30,6 +30,8 @@ def _nearest_to_one_row(samples: Samples, centers: Floats) -> Labels | None:
         return None
     rows = kernels.DenseRows(centers, n_threads=samples.rows.n_threads)
     rows.trusted = True
+    if samples.n_threads is None:
+        rows.give_way()
     point, zeros = kernels.Centers(samples.rows.dense([0]), rows), np.zeros(len(centers), np.int32)
     distances = kernels.Residuals(rows, keep_distances=True).measure(point, zeros).distances
     usable = distances[distances.argmax()] < np.inf
@@ -54,8 +56,8 @@ def top_nearest(samples: Samples, centers: Floats, top: int) -> tuple[Labels, Fl
 
 def distances_to(samples: Samples, centers: Floats) -> Floats:
     """Plain distances, or 1 - cos, from every row to every centre."""
-    table, single = samples.check_centers(centers), samples.dtype == centers.dtype == np.float32
-    return kernels.Pairwise(samples.rows, table, single=single, roots=True).matrix()
+    prepared, single = samples.check_centers(centers), samples.dtype == centers.dtype == np.float32
+    return kernels.Pairwise(samples.rows, prepared, single=single, roots=True).matrix()
 
 
 def squared_distances_to(samples: Samples, centers: Floats) -> Floats:
@@ -75,15 +77,15 @@ def cost_of(samples: Samples, centers: Floats, labels: Labels) -> float:
 
 def farthest_rows(samples: Samples, centers: Floats, labels: Labels, count: int) -> list[FarRow]:
     """As `Engine.farthest`."""
-    table = samples.check_centers(centers)
+    prepared = samples.check_centers(centers)
     # Block maxima narrow the search, so that no distance is kept for each row.
-    peaks = kernels.Residuals(samples.rows, keep_peaks=True).measure(table, labels).block_peaks
+    peaks = kernels.Residuals(samples.rows, keep_peaks=True).measure(prepared, labels).block_peaks
     blocks = np.sort(np.argsort(-peaks, kind="stable")[:count])
     rows = (blocks[:, None] * kernels.BLOCK_ROWS + np.arange(kernels.BLOCK_ROWS)).ravel()
     rows = rows[rows < samples.n_samples]
     part = samples.subset(rows)
     residuals = kernels.Residuals(part.rows, keep_distances=True)
-    distances = residuals.measure(table, labels[rows]).distances
+    distances = residuals.measure(prepared, labels[rows]).distances
     weights = np.ones(len(rows)) if part.weights is None else part.weights
     far = np.flatnonzero((distances > samples.metric.rounding) & (weights > 0))
     if len(blocks) == count:

@@ -40,8 +40,8 @@ def silhouettes(samples: Samples, codes: NDArray[np.integer]) -> Floats:
         else:
             seen = Table(_as_block_sees(ordered, first, block_rows))
             later = Samples(seen, None, samples.metric, samples.n_threads)
-        table = kernels.Centers(later.take(range(min(block_rows, later.n_samples))), later.rows)
-        sums.add_block(first, kernels.Pairwise(later.rows, table, single=single, roots=True))
+        prepared = kernels.Centers(later.take(range(min(block_rows, later.n_samples))), later.rows)
+        sums.add_block(first, kernels.Pairwise(later.rows, prepared, single=single, roots=True))
     values = np.empty(samples.n_samples)
     values[order] = sums.values()
     return values

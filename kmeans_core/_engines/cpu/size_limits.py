@@ -30,8 +30,8 @@ class SizeLimitedEngine(CpuEngine):
         super().reset()
         self._flow: kernels.Flow | None = None
 
-    def _label(self, table: "kernels.Centers") -> None:
+    def _label(self, prepared: "kernels.Centers") -> None:
         if self._flow is None:
-            labels = self._screen.assign(table)
+            labels = self._screen.assign(prepared)
             self._flow = kernels.Flow(self.samples.rows, labels, self._prices, *self._limits)
-        self._flow.solve(table)
+        self._flow.solve(prepared)

@@ -37,7 +37,7 @@ class DaskEngine:
 
     def reset(self) -> None:
         self._run = uuid.uuid4().hex
-        self._table: kernels.Centers | None = None
+        self._prepared: kernels.Centers | None = None
 
     @property
     def labels(self) -> Any:
@@ -45,8 +45,8 @@ class DaskEngine:
 
     def assign(self, centers: Floats) -> float:
         self._state = State(self._run, centers.copy(), self._keeps_state, self._grid)
-        previous, self._table = self._table, kernels.Centers(self._state.centers, self._no_rows)
-        return np.inf if previous is None else self._table.squared_shift(previous)
+        self._prepared = kernels.Centers(self._state.centers, self._no_rows, self._prepared)
+        return self._prepared.shift
 
     def means(self, transfers: Sequence[Transfer] = ()) -> tuple[Floats, Floats]:
         self._totals.replace(self._shards.ask(Shard.records, self._state, transfers))

@@ -20,6 +20,8 @@ from kmeans_core._typing import Floats, Indices, ValueRange
 class DaskSamples:
     """`AnySamples` whose rows are loaded on the workers, and stay there."""
 
+    n_threads: int | None = 1  # of the work that stays in this process
+
     def __init__(self, blocks: Blocks, shards: Shards, metric: Metric, weight_unit: float) -> None:
         self._blocks, self.shards, self._weight_unit = blocks, shards, weight_unit
         self.header: Header = blocks.header

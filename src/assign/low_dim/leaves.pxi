@@ -59,9 +59,11 @@ cdef inline void leaf_expansions(const float *leaf, Index d, const float *first,
 
 cdef inline uint64_t screen_leaf(const float *leaf, Index d, LeafMethod method,
                                  const float *centers, const int32_t *candidates, Index count,
-                                 const Margins *margins, int32_t *labels) noexcept nogil:
+                                 const Margins *margins, int32_t *labels,
+                                 float *limits) noexcept nogil:
     """Write the place of each row's best candidate, and return a bit for each close call.
 
+    `limits` gets the value past which a centre is surely farther than the best.
     Candidates are followed by the number of a centre that is infinitely far.
     """
     cdef vfloat[2 * LEAF_VECTORS] values
@@ -92,10 +94,26 @@ cdef inline uint64_t screen_leaf(const float *leaf, Index d, LeafMethod method,
         # Negative values sort backwards as integers, but they are all close calls anyway.
         least = magnitude(from_bits(best[v]))
         limit = multiply_add(squares[v], splat(margins.per_square), splat(margins.floor))
-        close |= (mask_bits(less(multiply_add(least, stretch, limit), from_bits(second[v]))
-                            & less(squares[v] + least, splat(LARGEST_SQUARE)))
-                  ^ ALL_LANES) << v * LANES
+        limit = pick(less(squares[v] + least, splat(LARGEST_SQUARE)),
+                     multiply_add(least, stretch, limit), splat(INFINITY))
+        store(limits + v * LANES, limit)
+        close |= not_beyond(from_bits(second[v]), limit) << v * LANES
     return close
+
+
+cdef Index shortlist_row(const float *row, Index d, const float *columns, Index n_clusters,
+                         float limit, int32_t *out) noexcept nogil:
+    """List the centres within a limit of one row of a leaf. `columns` has the centres in lanes."""
+    cdef Index count = 0, c, j
+    cdef vfloat square, offset
+    for c from 0 <= c < n_clusters by LANES:
+        square = splat(0)
+        for j in range(d):
+            offset = splat(row[j * LEAF]) - load(columns + c * d + j * LANES)
+            square = multiply_add(offset, offset, square)
+        count += list_bits(
+            not_beyond(square, splat(limit)) & first_bits(n_clusters - c), c, out + count)
+    return count
 
 
 cdef inline void name_candidates(int32_t *labels, const int32_t *candidates,

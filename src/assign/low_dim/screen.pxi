@@ -23,17 +23,17 @@ cdef class LowDimScreen(Screen):
     cdef Rescaling rescaling
     cdef Index d
     cdef float *placed  # [centre, column]: rescaled
+    cdef float *columns  # the same as [vector of centres, column, centre]
     cdef float *expansions  # [centre]: -2 c and then |c|**2. One more is infinitely far.
     cdef float *kept_leaves  # NULL unless it keeps state
     cdef bint packed  # whether `kept_leaves` is filled
-    cdef bint is_sorted, packed_sorted  # whether this pass wants k-d order, and the leaves have it
+    cdef bint is_sorted  # whether the leaves are in k-d order, or will be when they are filled
     cdef double spent  # cycles per row of the passes so far
     cdef Tree tree
     cdef Margins margins, expansion_margins  # the first serves boxes and differences
     cdef PerThread leaves, order, held, families, owners  # per segment if it keeps state
-    cdef PerThread points, keys, lists, box_scratch
+    cdef PerThread points, keys, lists, shortlists, box_scratch
     cdef Arena arena
-    cdef Arena sorting_arena  # outlasts a change in the number of centres
 
     @staticmethod
     def bytes_per_row(Index d):
@@ -63,54 +63,57 @@ cdef class LowDimScreen(Screen):
         cdef Index k = self.n_clusters, d = self.d, threads = self.rows.n_threads, c, j
         cdef bint was_sorted = self.is_sorted
         cdef float *expansion
-        cdef double cost = k * self.pair_cost
         if k > LOW_DIM_CLUSTERS:
             raise ValueError("LowDimScreen was given too many centres.")
         if not self.has_bounds:
             self.placed = <float *>self.run_arena.take(4 * k * self.d)
+            self.columns = <float *>self.run_arena.take_zeros(4 * round_up(k, LANES) * d)
+            self.shortlists = self.run_arena.take_each(threads, 4 * k)
             self.expansions = <float *>self.run_arena.take_zeros(4 * (k + 1) * (d + 1))
             self.expansions[k * (d + 1) + d] = INFINITY
-        if not self.is_sorted:
-            self.task_rows = BLOCK * max(1, min(
-                TASK_ROWS, 8 * TASK_ROWS // d, self.rows.n_samples // (4 * threads)) // BLOCK)
-            if not self.keeps_state:
-                self.leaves = self.run_arena.take_each(threads, 4 * d * self.task_rows)
         for c in range(k):
             self.rescaling.place(centers.center(c), self.placed + c * d)
             expansion = self.expansions + c * (d + 1)
             expansion[d] = self.rescaling.squared_norm(centers.center(c))
             for j in range(d):
                 expansion[j] = -2 * self.placed[c * d + j]
-        self.spent = cost + (self.spent if self.keeps_state else 0)
-        if not self.is_sorted and self.sorting_pays(cost):
-            self.plan_sorting()
+                self.columns[(c // LANES * d + j) * LANES + c % LANES] = self.placed[c * d + j]
+        self.plan_order(k, 1)
         if self.is_sorted and not (was_sorted and self.has_bounds):
             self.lists = self.run_arena.take_each(threads, 8 * (k + LANES) * self.tree.n_levels)
             self.box_scratch = self.run_arena.take_each(
                 threads, (k + FILTERED_TOGETHER) * VECTOR_BYTES)
         return 0
 
-    def forget(self):
-        Screen.forget(self)
-        self.is_sorted, self.spent, self.sorting_arena = False, 0, None
+    cdef int plan_order(self, Index k, Index n_passes) except -1:
+        """Count `n_passes` more with k centres, and turn to k-d order once that pays."""
+        cdef Index n = self.rows.n_samples, d = self.d
+        cdef double cost = k * self.pair_cost
+        if self.is_sorted:
+            return 0
+        self.spent = n_passes * cost + (self.spent if self.keeps_state else 0)
+        # Boxes need a few centres for each dimension before they can drop any. Sorting costs
+        # more, and boxes save less, with each dimension.
+        if d <= MAX_BOX_FEATURES and k >= 2 * d + 4 and n >= 16 * LEAF and (
+                self.spent + (EXPECTED_PASSES * cost if self.keeps_state else 0) > 40 + 4 * d * d):
+            return self.plan_sorting(k)
+        self.task_rows = rows_per_task(n, min(TASK_ROWS, 8 * TASK_ROWS // d), self.rows.team)
+        if not self.keeps_state:
+            self.leaves = self.run_arena.take_each(self.rows.n_threads, 4 * d * self.task_rows)
+        return 0
 
-    cdef bint sorting_pays(self, double cost) noexcept:
-        # Boxes need a few centres for each dimension before they can drop any.
-        if (self.d > MAX_BOX_FEATURES or self.n_clusters < 2 * self.d + 4
-                or self.rows.n_samples < 16 * LEAF):
-            return False
-        # Sorting costs more, and boxes save less, with each dimension.
-        return self.spent + (10 * cost if self.keeps_state else 0) > 40 + 4 * self.d * self.d
-
-    cdef int plan_sorting(self) except -1:
-        cdef Index n = self.rows.n_samples, d = self.d, k = self.n_clusters
+    cdef int plan_sorting(self, Index k) except -1:
+        cdef Index n = self.rows.n_samples, d = self.d
         cdef Index threads = self.rows.n_threads
-        cdef Index largest = max(BLOCK, min(
-            MAX_SEGMENT, SORTING_BYTES // (threads * (8 * d + 24)), (1 << 31) // (k * d)))
+        cdef Index affordable = max(SORTING_BYTES, 4 * n) // (threads * (8 * d + 24))
+        # The last limit keeps a task short enough for Ctrl-C.
+        cdef Index largest = max(BLOCK, min(MAX_SEGMENT, affordable, (1 << 31) // (k * d)))
         cdef Index n_segments = round_up(ceil_div(n, largest), threads)
-        cdef Arena arena = Arena()
-        self.sorting_arena = arena
-        self.task_rows = round_up(ceil_div(n, n_segments), BLOCK)
+        # Every segment meets every centre, so more threads do not make them ever smaller.
+        cdef Index size = max(ceil_div(n, n_segments), min(SEGMENT_ROWS_PER_CLUSTER * k, largest,
+                                                           n))
+        cdef Arena arena = self.arena
+        self.task_rows = round_up(size, TASK_ROWS if size > 4 * TASK_ROWS else BLOCK)
         self.tree = plan_tree(self.task_rows)
         if not self.keeps_state:
             n_segments = threads
@@ -125,37 +128,47 @@ cdef class LowDimScreen(Screen):
         return 0
 
     cdef void finish(self) noexcept:
-        self.packed, self.packed_sorted = self.keeps_state, self.is_sorted
+        self.packed = self.keeps_state
 
-    cdef void label_rows(self, Index start, Index stop, int thread) noexcept nogil:
-        cdef Index buffer = start // self.task_rows if self.keeps_state else thread, first
+    cdef inline Segment segment_at(self, Index start, Index stop, int thread) noexcept nogil:
+        cdef Index buffer = start // self.task_rows if self.keeps_state else thread
         cdef Segment segment = Segment(start, stop - start, NULL, NULL, NULL, NULL, NULL)
-        cdef bint stale = not self.packed or self.packed_sorted != self.is_sorted
         segment.leaves = (self.kept_leaves + start * self.d if self.keeps_state
                           else <float *>part_of(self.leaves, thread))
+        if self.is_sorted:
+            segment.order = <uint16_t *>part_of(self.order, buffer)
+            segment.held = <int32_t *>part_of(self.held, buffer)
+            segment.families = <float *>part_of(self.families, buffer)
+            segment.owners = <int32_t *>part_of(self.owners, buffer)
+        return segment
+
+    cdef void pack_segment(self, Segment *segment, int thread) noexcept nogil:
+        cdef Index whole = segment.size // BLOCK * BLOCK
+        if whole < segment.size:  # the last block is filled up with zeros
+            memset(segment.leaves + whole * self.d, 0, sizeof(float) * BLOCK * self.d)
+        if self.is_sorted:
+            self.pack_sorted(segment, thread)
+        else:
+            self.pack(segment.start, segment.start + segment.size, segment.leaves, thread)
+
+    cdef void label_rows(self, Index start, Index stop, int thread) noexcept nogil:
+        cdef Segment segment = self.segment_at(start, stop, thread)
+        cdef Index first
+        if not self.packed:
+            self.pack_segment(&segment, thread)
         if not self.is_sorted:
-            if stale:
-                self.pack(start, stop, segment.leaves, thread)
             for first from 0 <= first < segment.size by LEAF:
                 prefetch_range(segment.leaves + (first + 2 * LEAF) * self.d, 4 * self.d * LEAF)
                 self.label_leaf(&segment, first, self.everyone, self.n_clusters, thread)
             return
-        segment.order = <uint16_t *>part_of(self.order, buffer)
-        segment.held = <int32_t *>part_of(self.held, buffer)
-        segment.families = <float *>part_of(self.families, buffer)
-        segment.owners = <int32_t *>part_of(self.owners, buffer)
-        if stale:
-            self.pack_sorted(&segment, thread)
-        if stale or not self.has_bounds:
+        if not (self.packed and self.has_bounds):
             memset(segment.held, -1, 4 * self.task_rows)
             memset(segment.owners, -1, self.tree.n_families * VECTOR_BYTES)
         self.descend(&segment, self.tree.n_levels - 1, 0, self.everyone, self.n_clusters, thread)
 
     cdef void pack(self, Index start, Index stop, float *leaves, int thread) noexcept nogil:
-        """Place rows in leaves, in their own order. The last block is filled with zeros."""
+        """Place rows in leaves, in their own order."""
         cdef Index d = self.d, done = 0, size = stop - start, count
-        if size % BLOCK:
-            memset(leaves + size // BLOCK * BLOCK * d, 0, 4 * BLOCK * d)
         while done < size:
             count = min(self.rows.per_read, LEAF - done % LEAF, size - done)
             self.place_rows(start + done, count, leaves + done // LEAF * LEAF * d + done % LEAF,
@@ -242,6 +255,7 @@ cdef class LowDimScreen(Screen):
     cdef void label_leaf(self, Segment *segment, Index first, const int32_t *candidates,
                          Index count, int thread) noexcept nogil:
         cdef int32_t[LEAF] labels
+        cdef float[LEAF] limits
         cdef Index d = self.d, size = min(LEAF, segment.size - first), r
         cdef const float *leaf = segment.leaves + first * d
         cdef uint64_t present = first_bits(size), close = 0, same = 0
@@ -250,24 +264,23 @@ cdef class LowDimScreen(Screen):
                 labels[r] = candidates[0]
         elif d == 2:
             close = screen_leaf(leaf, 2, BY_EXPANSION, self.expansions, candidates, count,
-                                &self.expansion_margins, labels)
+                                &self.expansion_margins, labels, limits)
         elif d == 3:
             close = screen_leaf(leaf, 3, BY_EXPANSION, self.expansions, candidates, count,
-                                &self.expansion_margins, labels)
+                                &self.expansion_margins, labels, limits)
         else:
             close = screen_leaf(leaf, d, BY_EXPANSION, self.expansions, candidates, count,
-                                &self.expansion_margins, labels)
+                                &self.expansion_margins, labels, limits)
         if close and count_bits(close & present) >= MANY_CLOSE_CALLS:
-            close = screen_leaf(
-                leaf, d, BY_DIFFERENCES, self.placed, candidates, count, &self.margins, labels)
+            close = screen_leaf(leaf, d, BY_DIFFERENCES, self.placed, candidates, count,
+                                &self.margins, labels, limits)
         if count > 1 and self.is_sorted:
             name_candidates(labels, candidates, count)
         close &= present
         while close:
-            r = first + lowest_bit(close)
-            labels[r - first] = self.decide(
-                segment.start + (segment.order[r] if self.is_sorted else r),
-                candidates, count, thread)
+            r = lowest_bit(close)
+            labels[r] = self.decide_close_call(
+                segment, first + r, leaf + r, limits[r], candidates, count, thread)
             close &= close - 1
         if not self.is_sorted:
             if size == LEAF:
@@ -284,19 +297,33 @@ cdef class LowDimScreen(Screen):
             self.label_of[segment.start + segment.order[first + r]] = labels[r]
             present &= present - 1
 
-    cdef int pack_in_own_order(self) except -1:
-        """Make `kept_leaves` hold all rows, unsorted."""
+    cdef int32_t decide_close_call(self, Segment *segment, Index place, const float *row,
+                                   float limit, const int32_t *candidates, Index count,
+                                   int thread) noexcept nogil:
+        cdef int32_t *shortlist = <int32_t *>part_of(self.shortlists, thread)
+        cdef Index n_listed
+        if count >= MANY_CANDIDATES and count * LANES >= self.n_clusters:
+            n_listed = shortlist_row(row, self.d, self.columns, self.n_clusters, limit, shortlist)
+            if n_listed:  # none only with too small an error_scale
+                candidates, count = shortlist, n_listed
+        return self.decide(segment.start + (segment.order[place] if self.is_sorted else place),
+                           candidates, count, thread)
+
+    cdef int pack_for(self, Index n_clusters) except -1:
+        """Fill `kept_leaves` now, in the order that a run with this many centres will want."""
         cdef Index n = self.rows.n_samples
-        if not self.packed or self.packed_sorted:
-            self.rows.run(run_pack_leaves, self, ceil_div(n, TASK_ROWS),
-                          2.0 * n * self.rows.row_cost)
-        self.packed, self.packed_sorted = True, False
+        self.plan_order(n_clusters, 0)
+        if not self.packed:
+            self.rows.run(run_pack_leaves, self, ceil_div(n, self.task_rows),
+                          (20.0 if self.is_sorted else 2.0) * n * self.rows.row_cost)
+        self.packed = True
         return 0
 
     cdef void pack_task(self, Index task, int thread) noexcept nogil:
-        cdef Index start = task * TASK_ROWS
-        self.pack(start, min(start + TASK_ROWS, self.rows.n_samples),
-                  self.kept_leaves + start * self.d, thread)
+        cdef Index start = task * self.task_rows
+        cdef Segment segment = self.segment_at(
+            start, min(start + self.task_rows, self.rows.n_samples), thread)
+        self.pack_segment(&segment, thread)
 
 
 cdef void run_pack_leaves(void *owner, Index task, int thread) noexcept nogil:

@@ -3,6 +3,8 @@
 # A bound is a rescaled distance. A lower bound's three lowest bits hold its epoch.
 
 
+cdef float INACTIVE = -1
+
 cdef struct TaskState:
     Index start
     Index size
@@ -13,14 +15,15 @@ cdef struct TaskState:
     uint8_t *upper_epoch
     float *lower_bounds  # [group, row]
     int32_t epoch
-    # Per row, for this pass. Values are squared screen distances.
+    # Per row, for this pass. The first three are squared screen distances.
     float[QUANTIZED_TASK_ROWS] best
     float[QUANTIZED_TASK_ROWS] runner_up  # the second best in the group of the best
     float[QUANTIZED_TASK_ROWS] best_other  # the best in any other group that was measured
-    float[QUANTIZED_TASK_ROWS] norm  # negative if the row is not active
+    float[QUANTIZED_TASK_ROWS] norm  # INACTIVE if its label cannot change
     float[QUANTIZED_TASK_ROWS] limit  # the upper bound as of this pass
+    float[QUANTIZED_TASK_ROWS] least_lower  # of its lower bounds, after the drift
     int32_t[QUANTIZED_TASK_ROWS] slot  # of the best centre in the panels
-    int32_t[QUANTIZED_TASK_ROWS] own_group  # the group of the previous label
+    int32_t[QUANTIZED_TASK_ROWS] own_group  # of its last label, or a guess in the first pass
     int32_t[QUANTIZED_TASK_ROWS + LANES] active  # the rows whose label may change
     int32_t[QUANTIZED_TASK_ROWS + LANES] listed
     Int8Row[QUANTIZED_TASK_ROWS] scales
@@ -58,7 +61,7 @@ cdef Index activate_all(TaskState *state) noexcept nogil:
     for r in range(state.size):
         state.active[r] = r
     for r in range(state.size, round_up(state.size, LANES)):
-        state.norm[r] = -1
+        state.norm[r] = INACTIVE
     return state.size
 
 

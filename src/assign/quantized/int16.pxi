@@ -57,7 +57,7 @@ cdef Quantized quantize(float *y, Index d, float largest_square, int16_t *out,
     norm = lane_sum(even + odd)
     if not norm < largest_square:
         memset(out, 0, 2 * width)
-        return Quantized(0, INFINITY, 0, 0)
+        return Quantized(step=0, square=INFINITY, multiplier=0, residual=0)
     step = max(sqrtf(norm), SMALLEST_NORM) * <float>(1.0 / INT16_NORM)
     inverse = splat(1 / step)
     for j from 0 <= j < d by PANEL:
@@ -71,7 +71,8 @@ cdef Quantized quantize(float *y, Index d, float largest_square, int16_t *out,
             memcpy(out + j, &shorts, 2 * (8 if PANEL == 16 else width - j))
     for j in range(LANES):
         square += lane_i(squares, j)
-    return Quantized(step, <float>(<double>step * step * square), 0, 0)
+    return Quantized(step=step, square=<float>(<double>step * step * square), multiplier=0,
+                     residual=0)
 
 
 cdef inline void int16_tile(const int32_t **rows, const int32_t **upcoming, Index n_rows,
@@ -138,19 +139,23 @@ cdef class Int16Panels:
     cdef Quantized put(self, Index slot, const double *center, int thread) noexcept nogil:
         """Store a centre, and leave its integers in this thread's part of `integers`."""
         cdef int16_t *integers = <int16_t *>part_of(self.integers, thread)
-        cdef int32_t *out = self.panel(slot // self.width) + slot % self.width
         cdef float *placed = <float *>part_of(self.floats, thread)
-        cdef Index width = self.width, j
         cdef Quantized stored
         self.rescaling.place(center, placed)
         stored = quantize(placed, self.rescaling.n_features, LARGEST_CENTER_SQUARE, integers,
                           <char *>placed, 0)
+        # A centre out of range appears nearer than it is, and still too far to be trusted.
+        self.put_integers(slot, integers, stored.step,
+                          stored.square if stored.step else LARGEST_CENTER_SQUARE / 4)
+        return stored
+
+    cdef inline void put_integers(self, Index slot, const int16_t *integers, float step,
+                                  float square) noexcept nogil:
+        cdef int32_t *out = self.panel(slot // self.width) + slot % self.width
+        cdef Index width = self.width, j
         for j in range(self.n_pairs):
             memcpy(out + j * width, integers + 2 * j, 4)
-        self.steps[slot] = -2 * stored.step
-        # A centre out of range appears nearer than it is, and still too far to be trusted.
-        self.squares[slot] = stored.square if stored.step else LARGEST_CENTER_SQUARE / 4
-        return stored
+        self.steps[slot], self.squares[slot] = -2 * step, square
 
     cdef inline int32_t *panel(self, Index p) noexcept nogil:
         return self.pairs + p * self.n_pairs * self.width

@@ -63,10 +63,10 @@ cdef inline Int8Row int8_row(Quantized stored) noexcept nogil:
 
 @cython.final
 cdef class Int8Panels:
-    """The centres of `int16` in int8, four columns to each 32 bits."""
+    """Vectors in lanes, four columns to each 32 bits. A panel holds `width` of them."""
 
-    cdef Int16Panels int16
-    cdef Index n_quads, n_runs
+    cdef Index n_features, width, n_quads, n_runs
+    cdef const float *squares  # the squared norms, which the owner of the panels sets
     cdef int32_t *quads
     cdef int32_t *offsets  # per run: what cancels INT8_OFFSET
     cdef float *steps  # times -2, as the expansion needs them
@@ -76,9 +76,9 @@ cdef class Int8Panels:
     cdef PerThread scratch
     cdef Arena arena
 
-    def __init__(self, Int16Panels int16 not None, float error_scale, int n_threads):
-        cdef Index d = int16.rescaling.n_features, n_slots = int16.n_panels * int16.width
-        self.int16, self.error_scale, self.arena = int16, error_scale, Arena()
+    def __init__(self, Index d, Index count, Index width, float error_scale, int n_threads):
+        cdef Index n_slots = round_up(count, width)
+        self.n_features, self.width, self.error_scale, self.arena = d, width, error_scale, Arena()
         self.n_quads = ceil_div(d, 4)
         self.n_runs = ceil_div(self.n_quads, QUADS_PER_RUN)
         self.quads = <int32_t *>self.arena.take_zeros(4 * n_slots * self.n_quads)
@@ -87,14 +87,12 @@ cdef class Int8Panels:
         self.per_residual, self.per_norm = self.steps + n_slots, self.steps + 2 * n_slots
         self.scratch = self.arena.take_each(n_threads, padded_width(d))
 
-    cdef void put(self, Index slot, Quantized stored, int thread) noexcept nogil:
-        """Follow `int16.put`, which returned `stored`."""
+    cdef void put(self, Index slot, const int16_t *x, Quantized *stored, int thread) noexcept nogil:
         cdef const int32_t *quads = <int32_t *>part_of(self.scratch, thread)
-        cdef Index width = self.int16.width, first = slot // width * width, run, j
+        cdef Index width = self.width, first = slot // width * width, run, j
         cdef float residual, factor = INT8_RESIDUAL_FACTOR * self.error_scale
         cdef vint total
-        to_int8(<int16_t *>part_of(self.int16.integers, thread),
-                padded_width(self.int16.rescaling.n_features), &stored, 0, <uint8_t *>quads)
+        to_int8(x, padded_width(self.n_features), stored, 0, <uint8_t *>quads)
         for run in range(self.n_runs):
             total = splat_i(0)
             for j in range(run * QUADS_PER_RUN, min((run + 1) * QUADS_PER_RUN, self.n_quads)):
@@ -103,37 +101,41 @@ cdef class Int8Panels:
             self.offsets[first * self.n_runs + run * width + slot - first] = lane_i(
                 negate_quad_sums(total), 0)
         residual = stored.step * (stored.residual + 1)
-        self.steps[slot] = -2 * int8_step(stored)
+        self.steps[slot] = -2 * int8_step(stored[0])
         self.per_residual[slot] = -factor * (stored.step * INT16_NORM + residual)
         self.per_norm[slot] = -factor * residual
 
-    cdef inline void lower_values(self, const int32_t **rows, const int32_t **upcoming,
-                                  const Int8Row **scales, Index slot, Index n_vectors,
+    cdef inline void lower_values(self, const int32_t **rows, const Int8Row **scales, Index n_rows,
+                                  Index slot, Index n_vectors, bint from_memory,
                                   vfloat *out) noexcept nogil:
-        """Bounds on the screen values of TILE_ROWS rows and the panel that starts at `slot`."""
-        cdef vint[TILE_ROWS * PANEL_VECTORS] sums, dots
+        """Bounds on the screen values of some rows and the panel that starts at `slot`.
+
+        n_rows and n_vectors are constants, as is whether the panels are too many for the cache.
+        """
+        cdef vint[(TILE_ROWS + TILE_TRIALS) * PANEL_VECTORS] sums, dots
         cdef const int32_t *panel = self.quads + slot * self.n_quads
         cdef const int32_t *offsets = self.offsets + slot * self.n_runs
         cdef vfloat value
         cdef Index first, j, r, v, c
-        for r in range(TILE_ROWS * n_vectors):
+        for r in range(n_rows * n_vectors):
             dots[r] = splat_i(0)
         for first from 0 <= first < self.n_quads by QUADS_PER_RUN:
-            for r in range(TILE_ROWS):
-                if upcoming != NULL:
-                    prefetch(upcoming[r] + first)
+            for r in range(n_rows):
                 for v in range(n_vectors):
                     sums[r * n_vectors + v] = load_i(offsets + v * LANES)
             offsets += n_vectors * LANES
             for j in range(first, min(first + QUADS_PER_RUN, self.n_quads)):
-                add_column(rows, TILE_ROWS, panel, n_vectors, j, INT8_QUADS, sums)
-            for r in range(TILE_ROWS * n_vectors):
+                if from_memory:
+                    prefetch_range(panel + j * n_vectors * LANES + PREFETCH_WORDS,
+                                   4 * n_vectors * LANES)
+                add_column(rows, n_rows, panel, n_vectors, j, INT8_QUADS, sums)
+            for r in range(n_rows * n_vectors):
                 dots[r] = join_quad_sums(dots[r], sums[r])
-        for r in range(TILE_ROWS):
+        for r in range(n_rows):
             for v in range(n_vectors):
                 c = slot + v * LANES
                 value = multiply_add(load(self.per_norm + c), splat(scales[r].norm),
-                                     load(self.int16.squares + c) + splat(scales[r].base))
+                                     load(self.squares + c) + splat(scales[r].base))
                 value = multiply_add(load(self.per_residual + c),
                                      splat(scales[r].residual), value)
                 out[r * n_vectors + v] = multiply_add(
@@ -141,9 +143,17 @@ cdef class Int8Panels:
                     splat(scales[r].step), value)
 
 
+cdef Int8Panels int8_panels_like(Int16Panels panels, float error_scale, int n_threads):
+    """They share the squared norms of `panels`, and so must not outlive them."""
+    cdef Int8Panels made = Int8Panels(panels.rescaling.n_features, panels.n_panels * panels.width,
+                                      panels.width, error_scale, n_threads)
+    made.squares = panels.squares
+    return made
+
+
 cdef void put_center(Int16Panels panels, Int8Panels int8_panels, Index slot, const double *center,
                      int thread) noexcept nogil:
     """Store a centre in int16, and in int8 unless those panels are None."""
     cdef Quantized stored = panels.put(slot, center, thread)
     if int8_panels is not None:
-        int8_panels.put(slot, stored, thread)
+        int8_panels.put(slot, <int16_t *>part_of(panels.integers, thread), &stored, thread)

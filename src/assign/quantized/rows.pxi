@@ -17,7 +17,7 @@ cdef class QuantizedRows:
     cdef Tolerance tolerance  # of the int16 tile
     cdef Index width  # values per stored row
     cdef Index task_rows
-    cdef Index n_kept  # the rows that follow these take turns in one task's place for each thread
+    cdef Index n_kept  # later rows are quantised anew in each pass, in a buffer for each thread
     cdef bint packed  # whether the kept rows have been stored
     cdef int16_t *integers  # [place, column]
     cdef Quantized *stored  # [place]
@@ -35,9 +35,8 @@ cdef class QuantizedRows:
             per_norm=error_scale * 2 * error, floor=self.rescaling.floor,
             per_square=2 * CANCELLATION)
         self.width = padded_width(d)
-        self.task_rows = BLOCK * max(1, min(
-            QUANTIZED_TASK_ROWS, QUANTIZED_TASK_BYTES // (2 * self.width),
-            n // (4 * rows.n_threads)) // BLOCK)
+        self.task_rows = rows_per_task(
+            n, min(QUANTIZED_TASK_ROWS, QUANTIZED_TASK_BYTES // (2 * self.width)), rows.team)
         self.n_kept = copy_bytes // quantized_bytes_per_row(d)
         self.n_kept = n if self.n_kept >= n else self.n_kept // self.task_rows * self.task_rows
         n_places = min(n, self.n_kept + rows.n_threads * self.task_rows)

@@ -26,7 +26,7 @@ cdef class QuantizedScreen(Screen):
 
     cdef public bint use_int8
     cdef QuantizedRows copy
-    cdef Index width  # as in `copy`
+    cdef Index row_width  # values per stored row
     cdef Int16Panels panels
     cdef Int8Panels int8_panels  # None if there are too few groups
     cdef Flag int8_is_futile  # raised for the rest of a pass in which it does not pay
@@ -39,7 +39,8 @@ cdef class QuantizedScreen(Screen):
     cdef Drifts drifts  # None unless it keeps state
     cdef float *group_drift  # [group, epoch]: the most of its centres' drifts
     cdef PerThread upper_bounds, lower_bounds  # per task if it keeps state
-    cdef PerThread states, int8_rows, candidates
+    cdef PerThread states, int8_rows
+    cdef PerThread lists  # of the groups' ends, and later of a close call's candidates
 
     @staticmethod
     def bytes_per_row(Index n_features):
@@ -49,10 +50,10 @@ cdef class QuantizedScreen(Screen):
         cdef Index d = self.rows.n_features
         self.copy = QuantizedRows(
             self.rows, self.copy_bytes if self.keeps_state else 0, self.error_scale)
-        self.width, self.task_rows = self.copy.width, self.copy.task_rows
+        self.row_width, self.task_rows = self.copy.width, self.copy.task_rows
         self.keeps_rows = self.copy.n_kept == self.rows.n_samples
-        self.pair_cost, self.use_int8 = (d
-                                         + 8.0) / (3 * LANES), FAST_INT8 and d >= MIN_INT8_FEATURES
+        self.pair_cost = (d + 8.0) / (3 * LANES)
+        self.use_int8 = FAST_INT8 and d >= MIN_INT8_FEATURES
         return 0
 
     @property
@@ -67,9 +68,10 @@ cdef class QuantizedScreen(Screen):
         if not self.has_bounds:
             self.plan_groups(centers)
         lower_flag(&self.int8_is_futile)
-        self.incoming, self.n_passes = centers, self.n_passes + 1 if self.has_bounds else 0
+        self.incoming = centers
+        self.n_passes = self.n_passes + 1 if self.has_bounds else 0
         run_tasks(run_load_group, self, self.n_groups,
-                  3.0 * self.n_clusters * self.width, self.rows.n_threads)
+                  3.0 * self.n_clusters * self.row_width, self.rows.team)
         self.measure_gap()
         return 0
 
@@ -100,7 +102,7 @@ cdef class QuantizedScreen(Screen):
         cdef Arena arena = self.run_arena
         self.group_size = round_up(
             max(ceil_div(GROUP_PRODUCTS, d), ceil_div(k, affordable)) if self.keeps_state
-            else max(ceil_div(PASSING_GROUP_PRODUCTS, d), k // MAX_PASSING_GROUPS), width)
+            else max(ceil_div(PASSING_GROUP_PRODUCTS, d), ceil_div(k, MAX_PASSING_GROUPS)), width)
         self.n_groups = ceil_div(k, self.group_size)
         self.panels = self.int8_panels = self.drifts = None  # freed before the next are made
         self.center_at = self.everyone
@@ -112,7 +114,7 @@ cdef class QuantizedScreen(Screen):
             self.group_of[self.center_at[slot]] = slot // self.group_size
         self.panels = Int16Panels(self.copy.rescaling, k, width, self.rows.n_threads)
         if self.use_int8 and self.n_groups >= MIN_INT8_GROUPS:
-            self.int8_panels = Int8Panels(self.panels, self.error_scale, self.rows.n_threads)
+            self.int8_panels = int8_panels_like(self.panels, self.error_scale, self.rows.n_threads)
         if self.keeps_state:
             self.drifts = Drifts(self.copy, k, self.full_history)
         self.group_drift = <float *>arena.take(4 * self.n_groups * N_EPOCHS)
@@ -120,8 +122,8 @@ cdef class QuantizedScreen(Screen):
         self.lower_bounds = arena.take_each(n_buffers, 4 * self.task_rows * self.n_groups)
         self.states = arena.take_each(self.rows.n_threads, sizeof(TaskState))
         if self.int8_panels is not None:
-            self.int8_rows = arena.take_each(self.rows.n_threads, self.task_rows * self.width)
-        self.candidates = arena.take_each(self.rows.n_threads, 4 * (k + self.n_groups + PANEL))
+            self.int8_rows = arena.take_each(self.rows.n_threads, self.task_rows * self.row_width)
+        self.lists = arena.take_each(self.rows.n_threads, 4 * (k + self.n_groups + PANEL))
         return 0
 
     cdef void load_group(self, Index group, int thread) noexcept nogil:
@@ -151,7 +153,7 @@ cdef class QuantizedScreen(Screen):
         cdef bint tries_int8 = self.int8_panels is not None and not is_raised(&self.int8_is_futile)
         cdef Index place = self.copy.place_of(start, thread)
         state.start, state.size, state.epoch = start, stop - start, self.n_passes % N_EPOCHS
-        state.integers = self.copy.integers + place * self.width
+        state.integers = self.copy.integers + place * self.row_width
         state.stored = self.copy.stored + place
         state.int8_rows = <uint8_t *>part_of(self.int8_rows, thread)
         state.upper_bounds = <float *>part_of(self.upper_bounds, buffer)
@@ -215,12 +217,14 @@ cdef class QuantizedScreen(Screen):
         for done from 0 <= done < count by BLOCK:
             size = min(BLOCK, count - done)
             for i from 0 <= i < size by TILE_ROWS:
-                point_at(state.int8_rows, self.width, listed + done + i, size - i, rows, upcoming)
+                point_at(state.int8_rows, self.row_width, listed + done + i, size - i, rows,
+                         upcoming)
                 for r in range(TILE_ROWS):
                     scales[r] = state.scales + listed[done + min(i + r, size - 1)]
                     least[i + r] = splat(NO_CENTER)
                 for slot from first <= slot < stop by PANEL:
-                    self.int8_panels.lower_values(rows, NULL, scales, slot, PANEL_VECTORS, values)
+                    self.int8_panels.lower_values(rows, scales, TILE_ROWS, slot, PANEL_VECTORS,
+                                                  False, values)
                     for r in range(TILE_ROWS):
                         for v in range(PANEL_VECTORS):
                             least[i + r] = minimum(values[r * PANEL_VECTORS + v], least[i + r])
@@ -233,7 +237,7 @@ cdef class QuantizedScreen(Screen):
 
     cdef void rows_to_int8(self, TaskState *state, const int32_t *listed,
                            Index count) noexcept nogil:
-        cdef Index width = self.width, i, r
+        cdef Index width = self.row_width, i, r
         for i in range(count):
             r = listed[i]
             to_int8(state.integers + r * width, width, state.stored + r, INT8_OFFSET,
@@ -258,30 +262,30 @@ cdef class QuantizedScreen(Screen):
                 state.upper_bounds[r] = (state.limit[r] if state.upper_epoch[r] == state.epoch
                                          else state.upper_bounds[r])
         for r from 0 <= r < size by LANES:
-            store(state.best_other + r, splat(INFINITY))
+            store(state.least_lower + r, splat(INFINITY))
         for group in range(self.n_groups):
             lower = state.lower_bounds + group * self.task_rows
             drifts = self.group_drift + group * N_EPOCHS
             for r from 0 <= r < size by LANES:
                 stored = load(lower + r)
                 bound = after_drift(stored, drifts)
-                store(state.best_other + r, minimum(bound, load(state.best_other + r)))
+                store(state.least_lower + r, minimum(bound, load(state.least_lower + r)))
                 if reusing:
                     store_i(<int32_t *>lower + r, pick_i(
                         equal_i(bits_of(stored) & mask, epoch),
                         with_epochs(maximum(bound, splat(bound_of(0))), state.epoch),
                         bits_of(stored)))
         for r from 0 <= r < size by LANES:
-            count += list_lanes(not_beyond(load(state.best_other + r), load(state.limit + r))
+            count += list_lanes(not_beyond(load(state.least_lower + r), load(state.limit + r))
                                 & first_bits(state.size - r), r, state.active + count)
             store(state.best + r, splat(INFINITY))
-            store(state.norm + r, splat(-1))
+            store(state.norm + r, splat(INACTIVE))
         return count
 
     cdef void measure_own_groups(self, TaskState *state, Index n_active, bint converts_to_int8,
                                  int thread) noexcept nogil:
         """Measure each row's own group first: its bound turns the others away."""
-        cdef int32_t *ends = <int32_t *>part_of(self.candidates, thread)
+        cdef int32_t *ends = <int32_t *>part_of(self.lists, thread)
         cdef Index group, first = 0
         group_by(state.own_group, state.active, n_active, self.n_groups, state.listed, ends)
         for group in range(self.n_groups):
@@ -307,7 +311,7 @@ cdef class QuantizedScreen(Screen):
         for group in range(self.n_groups):
             lower, count = state.lower_bounds + group * self.task_rows, 0
             memcpy(drifts, self.group_drift + group * N_EPOCHS, 4 * N_EPOCHS)
-            drifts[state.epoch] = 0
+            drifts[state.epoch] = 0  # bounds of this epoch were set or renewed in this pass
             for r from 0 <= r < state.size by LANES:
                 skipped = (less(load(state.limit + r), after_drift(load(lower + r), drifts))
                            | equal_i(load_i(state.own_group + r), splat_i(group))
@@ -347,7 +351,7 @@ cdef class QuantizedScreen(Screen):
         cdef Index first = group * self.group_size, slot = first, r, v
         cdef Index stop = min(first + self.group_size, self.n_clusters)
         cdef Index n_pairs = self.panels.n_pairs
-        point_at(state.integers, 2 * self.width, listed, count, rows, upcoming)
+        point_at(state.integers, 2 * self.row_width, listed, count, rows, upcoming)
         for r in range(n_rows):
             steps[r] = state.stored[listed[min(r, count - 1)]].step
             best[r] = second[r] = splat(INFINITY)
@@ -388,8 +392,8 @@ cdef class QuantizedScreen(Screen):
 
     cdef int32_t decide_close_call(self, TaskState *state, Index r, int thread) noexcept nogil:
         """Decide among the centres within the limit. Their bounds keep the row active."""
-        cdef int32_t *candidates = <int32_t *>part_of(self.candidates, thread)
-        cdef const int32_t *row = <const int32_t *>(state.integers + r * self.width)
+        cdef int32_t *candidates = <int32_t *>part_of(self.lists, thread)
+        cdef const int32_t *row = <const int32_t *>(state.integers + r * self.row_width)
         cdef vint[PANEL_VECTORS] dots
         cdef vfloat values, limit = splat(state.limit[r] * state.limit[r])
         cdef Index count = 0, n_pairs = self.panels.n_pairs, group, slot, v
