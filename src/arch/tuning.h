@@ -16,7 +16,7 @@ _Static_assert((CACHE_LINE & (CACHE_LINE - 1)) == 0, "buffers are aligned with a
 
 /* Passes. Costs are rough counts of CPU cycles. */
 enum { TASKS_PER_THREAD = 4, BATCHES_PER_THREAD = 16 };
-static const double COST_WORTH_THE_GIL = 1e4; /* less is done without letting go of it */
+static const double COST_WORTH_THE_GIL = 1e5; /* less is done without letting go of it */
 static const double COST_WORTH_A_TEAM = 5e4, COST_PER_MEMBER = 100;
 static const double LEAST_BATCH_COST = 1e4, MOST_BATCH_COST = 1e6;
 static const double SECONDS_BETWEEN_SIGNAL_CHECKS = 0.05;
