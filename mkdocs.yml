@@ -10,6 +10,7 @@ nav:
   - From scikit-learn: from-scikit-learn.md
   - Guarantees: guarantees.md
   - Large data: large-data.md
+  - Threads: threads.md
   - API: api.md
   - Benchmarks: benchmarks.md
   - Design: design.md
