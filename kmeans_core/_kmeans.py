@@ -57,8 +57,8 @@ class KMeans(CenterEstimator):
         The bytes of working memory, by default half of what is available. It decides what is
         cached, and never the result.
     n_threads : int or None, default=None
-        None takes the physical cores that the process may use, and fewer while they are busy,
-        unless `OMP_NUM_THREADS` or threadpoolctl sets a count. -1 takes all CPUs.
+        None takes the physical cores that the process may use, or the count that
+        `OMP_NUM_THREADS` or threadpoolctl sets, and fewer while they are busy. -1 takes all CPUs.
         A fitted model is stored without it.
     callback : callable or None, default=None
         Called as `callback(iteration, centers, inertia)` after each iteration, counted from 1

@@ -58,7 +58,7 @@ cdef float SHORTLIST_FLOOR = 1e-29
 # Seeding
 cdef double GAIN_ROUNDING = 1e-3  # of float32 sums over the rows of one task
 cdef double POTENTIAL_ROUNDING = 1e-12
-cdef double POTENTIAL_ROUNDING_PER_TASK = 2.0 ** -52
+cdef double POTENTIAL_ROUNDING_PER_STRETCH = 2.0 ** -52
 cdef double SPARSE_TRIAL_ROUNDINGS = 16  # beside one for each value of the longest row
 cdef double WEIGHT_RANGE = 1e12  # weights that differ by more do not fit the float32 sums
 

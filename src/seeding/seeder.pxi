@@ -121,7 +121,7 @@ cdef class Seeder:
         cdef Index n = self.rows.n_samples, count = self.trials.count, t, thread
         cdef double *gains = <double *>self.gains.first
         cdef double certain = 0
-        cdef double rounding = POTENTIAL_ROUNDING + self.n_stretches * POTENTIAL_ROUNDING_PER_TASK
+        cdef double rounding = POTENTIAL_ROUNDING + self.n_stretches * POTENTIAL_ROUNDING_PER_STRETCH
         memset(self.gains.first, 0, self.gains.stride * self.rows.n_threads)
         self.scorer.prepare(&self.trials)
         self.rows.run(run_score, self, ceil_div(n, self.task_rows), n * self.scorer.row_cost)
