@@ -5,6 +5,10 @@
 # Nothing is fused, so every instruction set gives the same bits.
 
 
+cdef enum:
+    # One sum waits for its own additions, so several centres are measured side by side.
+    DECIDED_TOGETHER = 4
+
 cdef enum Terms:
     SQUARED_DIFFERENCES
     PRODUCTS
@@ -29,37 +33,47 @@ cdef struct CenterTable:
     bint cosine
 
 
+cdef inline void ordered_sums(const Real *x, const double **ys, Index count, Index size,
+                              Terms terms, double *totals) noexcept nogil:
+    """For a constant count of vectors y: the sum of (x - y)**2, or of x * y, in the fixed order."""
+    cdef vdouble[DECIDED_TOGETHER * SUM_VECTORS] partial
+    cdef double[PARTIAL_SUMS] s
+    cdef vdouble loaded, a, b
+    cdef double total
+    cdef const double *y
+    cdef Index j = 0, v, i
+    for v in range(count * SUM_VECTORS):
+        partial[v] = splat_d(0)
+    while j + PARTIAL_SUMS <= size:
+        for v in range(SUM_VECTORS):
+            if Real is float:
+                loaded = load_widened(x + j + v * DOUBLE_LANES)
+            else:
+                loaded = load_d(x + j + v * DOUBLE_LANES)
+            for i in range(count):
+                a, b = loaded, load_d(ys[i] + j + v * DOUBLE_LANES)
+                if terms == SQUARED_DIFFERENCES:
+                    a = b = a - b
+                partial[i * SUM_VECTORS + v] = partial[i * SUM_VECTORS + v] + a * b
+        j += PARTIAL_SUMS
+    for i in range(count):
+        y, total = ys[i], 0
+        if size >= PARTIAL_SUMS:
+            for v in range(SUM_VECTORS):
+                store_d(s + v * DOUBLE_LANES, partial[i * SUM_VECTORS + v])
+            total = ((s[0] + s[4]) + (s[2] + s[6])) + ((s[1] + s[5]) + (s[3] + s[7]))
+        for v in range(size & (PARTIAL_SUMS - 1)):
+            if terms == SQUARED_DIFFERENCES:
+                total += (x[j + v] - y[j + v]) * (x[j + v] - y[j + v])
+            else:
+                total += x[j + v] * y[j + v]
+        totals[i] = total
+
+
 cdef inline double ordered_sum(const Real *x, const double *y, Index size,
                                Terms terms) noexcept nogil:
-    """The sum of (x - y)**2, or else of x * y, in the fixed order."""
-    cdef vdouble[SUM_VECTORS] partial
-    cdef double[PARTIAL_SUMS] s
-    cdef vdouble a, b
-    cdef double total = 0
-    cdef Index j = 0, v
-    if size >= PARTIAL_SUMS:
-        for v in range(SUM_VECTORS):
-            partial[v] = splat_d(0)
-        while j + PARTIAL_SUMS <= size:
-            for v in range(SUM_VECTORS):
-                if Real is float:
-                    a = load_widened(x + j + v * DOUBLE_LANES)
-                else:
-                    a = load_d(x + j + v * DOUBLE_LANES)
-                b = load_d(y + j + v * DOUBLE_LANES)
-                if terms == SQUARED_DIFFERENCES:
-                    a = a - b
-                    b = a
-                partial[v] = partial[v] + a * b
-            j += PARTIAL_SUMS
-        for v in range(SUM_VECTORS):
-            store_d(s + v * DOUBLE_LANES, partial[v])
-        total = ((s[0] + s[4]) + (s[2] + s[6])) + ((s[1] + s[5]) + (s[3] + s[7]))
-    for v in range(size & (PARTIAL_SUMS - 1)):
-        if terms == SQUARED_DIFFERENCES:
-            total += (x[j + v] - y[j + v]) * (x[j + v] - y[j + v])
-        else:
-            total += x[j + v] * y[j + v]
+    cdef double total
+    ordered_sums(x, &y, 1, size, terms, &total)
     return total
 
 
@@ -128,19 +142,36 @@ cdef inline double deciding_distance(Row row, const CenterTable *table, Index c)
     return ordered_sum(row.values, center, row.size, SQUARED_DIFFERENCES)
 
 
+cdef inline Index deciding_distances(Row row, const CenterTable *table, const int32_t *listed,
+                                     Index count, double *out) noexcept nogil:
+    """Measure the first, or the first few, of some centres, and say how many that was."""
+    cdef const double *centers[DECIDED_TOGETHER]
+    cdef Index i
+    if count < DECIDED_TOGETHER or table.cosine or row.columns != NULL:
+        out[0] = deciding_distance(row, table, listed[0])
+        return 1
+    for i in range(DECIDED_TOGETHER):
+        centers[i] = table.values + listed[i] * table.n_features
+    ordered_sums(row.values, centers, DECIDED_TOGETHER, row.size, SQUARED_DIFFERENCES, out)
+    return DECIDED_TOGETHER
+
+
 cdef int32_t nearest_of(Row row, const CenterTable *table, const int32_t *candidates,
                         Index count) noexcept nogil:
     """The nearest of some centres, the lowest index on a tie."""
     cdef int32_t best = candidates[0]
-    cdef double least = INFINITY, distance
-    cdef Index i
-    for i in range(count):
-        distance = deciding_distance(row, table, candidates[i])
-        if distance == least:
-            best = min(best, candidates[i])
-        # Which of these wins cannot be predicted, so it is masked in rather than branched on.
-        best ^= (best ^ candidates[i]) & -<int32_t>(distance < least)
-        least = min(least, distance)
+    cdef double[DECIDED_TOGETHER] distances
+    cdef double least = INFINITY
+    cdef Index size, i
+    while count:
+        size = deciding_distances(row, table, candidates, count, distances)
+        for i in range(size):
+            if distances[i] == least:
+                best = min(best, candidates[i])
+            # Which of these wins cannot be predicted, so it is masked in rather than branched on.
+            best ^= (best ^ candidates[i]) & -<int32_t>(distances[i] < least)
+            least = min(least, distances[i])
+        candidates, count = candidates + size, count - size
     return best
 
 
