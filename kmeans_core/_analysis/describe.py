@@ -22,7 +22,7 @@ from kmeans_core._estimator import CenterEstimator
 from kmeans_core._parameters import check_parameters
 from kmeans_core._typing import Floats, Indices, Labels, TableLike
 
-DISTANCES_AT_ONCE = 1 << 21
+DISTANCES_AT_ONCE = 1 << 20
 MISSING = {"None", "nan", "<NA>", "NaT"}
 
 
@@ -182,13 +182,26 @@ def representatives(model: Any, X: TableLike, n: int = 5) -> Indices:
     samples, centers = clusterer._new_samples(seen)
     k, n = len(centers), min(int(n), samples.n_samples)
     rows, distances = np.zeros((k, n), np.intp), np.full((k, n), np.inf)
-    step = max(1, DISTANCES_AT_ONCE // k)
+    step = max(n, DISTANCES_AT_ONCE // k)
     for first in range(0, samples.n_samples, step):
         part = samples.subset(np.arange(first, min(first + step, samples.n_samples)))
         block = squared_distances_to(part, centers)
-        for c in range(k):
-            nearer = np.flatnonzero(block[:, c] < distances[c, -1])
-            found = np.r_[distances[c], block[nearer, c]]
-            kept = np.argsort(found, kind="stable")[:n]
-            rows[c], distances[c] = np.r_[rows[c], first + nearer][kept], found[kept]
+        if first:
+            is_near = block < distances[:, -1].copy()
+        else:
+            is_near = block <= np.partition(block, n - 1, axis=0)[n - 1]
+        near, owners = np.divmod(np.flatnonzero(is_near), k)
+        _keep_nearest(rows, distances, owners, first + near, block[near, owners])
     return rows
+
+
+def _keep_nearest(
+    rows: Indices, distances: Floats, owners: Indices, new_rows: Indices, new_distances: Floats
+) -> None:
+    """Merge new rows into their owners' lists, in place. The earlier row wins a tie."""
+    changed, n = np.unique(owners), rows.shape[1]
+    owners = np.r_[changed.repeat(n), owners]
+    found = np.r_[distances[changed].ravel(), new_distances]
+    order = np.lexsort((found, owners))
+    kept = order[np.searchsorted(owners[order], changed)[:, None] + np.arange(n)]
+    rows[changed], distances[changed] = np.r_[rows[changed].ravel(), new_rows][kept], found[kept]

@@ -58,6 +58,14 @@ def test_representatives_are_the_nearest_rows(monkeypatch):
     assert representatives(model, IRIS[:2]).shape == (3, 2)
 
 
+@pytest.mark.parametrize("n", [1, 7, 60])
+def test_representatives_break_ties_by_position(monkeypatch, n):
+    monkeypatch.setattr("kmeans_core._analysis.describe.DISTANCES_AT_ONCE", 300)
+    X = IRIS.round()
+    expected = reference.deciding_distances(X, X[::10]).argsort(0, "stable")
+    assert_array_equal(representatives(KMeans.from_centers(X[::10]), X, n), expected[:n].T)
+
+
 def test_steps_alternate_and_end_at_the_fit():
     steps, model = list(lloyd_steps(IRIS, IRIS[:3])), fit_from(IRIS, IRIS[:3])
     assert [step.kind for step in steps] == ["assign", "update"] * model.n_iter_ + ["assign"]
