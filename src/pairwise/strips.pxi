@@ -7,6 +7,11 @@ cdef inline double float_pair_cost(Rows rows) noexcept:
     return rows.row_cost / (2.0 * LANES)
 
 
+def shortlist_limits(values):
+    """The largest values of centres that may be as near as those at `values`."""
+    return values.astype(np.float64) * (1 + SHORTLIST_MARGIN) + SHORTLIST_FLOOR
+
+
 cdef Index list_within(const float *values, Index count, float limit, int32_t *out) noexcept nogil:
     cdef Index size = 0, c
     for c from 0 <= c < count by LANES:

@@ -70,3 +70,19 @@ def test_one_row_against_many_centres():
     model.cluster_centers_[5, 5] = np.nan
     with pytest.raises(ValueError, match="centers contains NaN"):
         model.predict(X[:1])
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("noise", [0, 1e-6, 1])
+def test_few_rows_against_many_centres(dtype, noise):
+    random = np.random.default_rng(0)
+    X = (random.integers(2, size=(6200, 40)) + noise * random.random((6200, 40))).astype(dtype)
+    centers, rows = X[:6000], X[5990:]
+    labels, distances = kmeans_core.assign(rows, centers)
+    for n in (1, 2, 17, 64):
+        found = kmeans_core.assign(rows[:n], centers)
+        assert found[0].dtype == labels.dtype
+        assert_array_equal(found, (labels[:n], distances[:n]))
+    centers[4321, 5] = np.nan
+    with pytest.raises(ValueError, match="centers contains NaN"):
+        kmeans_core.assign(rows[:9], centers)

@@ -8,45 +8,79 @@ from kmeans_core._engines.cpu.planning import screen_for_pass
 from kmeans_core._engines.protocol import FarRow
 from kmeans_core._typing import Floats, Labels
 
-# Past this, copying the centres takes longer than the rest of a call on one row.
-MANY_CENTER_VALUES = 20_000
+# Past these numbers of values, preparing the centres takes longer than the rest of a call on one
+# row, and on a few.
+VALUES_BESIDE_ONE_ROW, VALUES_BESIDE_FEW_ROWS = 20_000, 200_000
+FEW_ROWS, CENTERS_PER_ROW = 64, 8
 
 
 def nearest(samples: Samples, centers: Floats) -> Labels:
     """Each row's nearest centre."""
-    if samples.n_samples == 1 and centers.size > MANY_CENTER_VALUES:
+    if samples.n_samples == 1 and centers.size > VALUES_BESIDE_ONE_ROW:
         label = _nearest_to_one_row(samples, centers)
         if label is not None:
             return label
-    return screen_for_pass(samples, len(centers)).assign(samples.check_centers(centers))
+    return _label(samples, centers)
+
+
+def nearest_with_cost(samples: Samples, centers: Floats) -> tuple[Labels, float]:
+    residuals = kernels.Residuals(samples.rows)
+    return _label(samples, centers, residuals), residuals.total()
+
+
+def nearest_with_distances(samples: Samples, centers: Floats) -> tuple[Labels, Floats]:
+    residuals = kernels.Residuals(samples.rows, keep_distances=True)
+    return _label(samples, centers, residuals), residuals.distances
+
+
+def _label(
+    samples: Samples, centers: Floats, residuals: "kernels.Residuals | None" = None
+) -> Labels:
+    n, k = samples.n_samples, len(centers)
+    if centers.size > VALUES_BESIDE_FEW_ROWS and n <= min(FEW_ROWS, k // CENTERS_PER_ROW):
+        kept = _possibly_nearest(samples, centers)
+        if kept is not None and len(kept) < k:
+            prepared = kernels.Centers(centers[kept], samples.rows)
+            return kept[screen_for_pass(samples, len(kept)).assign(prepared, residuals)]
+    return screen_for_pass(samples, k).assign(samples.check_centers(centers), residuals)
+
+
+def _with_roles_swapped(
+    samples: Samples, centers: Floats
+) -> tuple["kernels.Rows", "kernels.Centers"] | None:
+    """Distances are symmetric, so the centres can be read in place, as if they were the rows.
+
+    Here and in its callers, None leaves other input, and centres that deserve an error, to the
+    usual path.
+    """
+    if samples.sparse or samples.metric.unit_rows or centers.shape[1] != samples.n_features:
+        return None
+    rows = kernels.DenseRows(centers, n_threads=samples.rows.n_threads)
+    if samples.n_threads is None:
+        rows.give_way()
+    return rows, kernels.Centers(samples.rows.dense(range(samples.n_samples)), rows)
 
 
 def _nearest_to_one_row(samples: Samples, centers: Floats) -> Labels | None:
-    """Distances are symmetric, so the centres can be read in place, as if they were the rows.
-
-    None leaves other input, and centres that deserve an error, to the usual path.
-    """
-    if samples.sparse or samples.metric.unit_rows or centers.dtype != np.float32:
+    if centers.dtype != np.float32 or not (swapped := _with_roles_swapped(samples, centers)):
         return None
-    rows = kernels.DenseRows(centers, n_threads=samples.rows.n_threads)
+    (rows, point), zeros = swapped, np.zeros(len(centers), np.int32)
     rows.trusted = True
-    if samples.n_threads is None:
-        rows.give_way()
-    point, zeros = kernels.Centers(samples.rows.dense([0]), rows), np.zeros(len(centers), np.int32)
     distances = kernels.Residuals(rows, keep_distances=True).measure(point, zeros).distances
     usable = distances[distances.argmax()] < np.inf
     return np.array([distances.argmin()], np.int32) if usable else None
 
 
-def nearest_with_cost(samples: Samples, centers: Floats) -> tuple[Labels, float]:
-    residuals, screen = kernels.Residuals(samples.rows), screen_for_pass(samples, len(centers))
-    return screen.assign(samples.check_centers(centers), residuals), residuals.total()
-
-
-def nearest_with_distances(samples: Samples, centers: Floats) -> tuple[Labels, Floats]:
-    residuals = kernels.Residuals(samples.rows, keep_distances=True)
-    screen = screen_for_pass(samples, len(centers))
-    return screen.assign(samples.check_centers(centers), residuals), residuals.distances
+def _possibly_nearest(samples: Samples, centers: Floats) -> Labels | None:
+    """The centres that float32 cannot rule out for every row."""
+    if not (swapped := _with_roles_swapped(samples, centers)):
+        return None
+    try:
+        squares = kernels.Pairwise(*swapped, single=True).matrix()
+    except kernels.UnusableValueError:
+        return None
+    is_near = squares <= kernels.shortlist_limits(squares.min(axis=0))
+    return np.unique(np.flatnonzero(is_near) // samples.n_samples).astype(np.int32)
 
 
 def top_nearest(samples: Samples, centers: Floats, top: int) -> tuple[Labels, Floats]:
