@@ -62,6 +62,7 @@ include "update/running_means.pxi"
 
 # Distances from every row to every centre.
 include "pairwise/tiles.pxi"
+include "pairwise/sparse_origin.pxi"
 include "pairwise/pairwise.pxi"
 include "pairwise/strips.pxi"
 include "pairwise/top_nearest.pxi"

@@ -88,6 +88,8 @@ enum {
     STRIP_ROWS = 8 * PAIR_ROWS,
     STRIP_VALUES = 1 << 16, /* distances that a thread holds at once */
     DIRECT_FEATURES = 24,   /* up to here, differences are as quick as products */
+    MAX_OFFSET_COLUMNS = 256,
+    MAX_INSERTED_TOP = 32,  /* a longer list of nearest centres is sorted by merging */
 };
 _Static_assert(STRIP_ROWS % PAIR_ROWS == 0, "a strip is whole tiles");
 

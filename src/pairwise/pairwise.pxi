@@ -14,6 +14,7 @@ cdef class Pairwise:
     cdef bint roots  # plain distances for Euclid and 1 - cos for cosine, or else deciding ones
     cdef Index k, lanes, n_vectors  # n_vectors per panel, or per column for sparse rows
     cdef const double *origin
+    cdef SparseOrigin sparse_origin
     cdef double doubt  # the share of |x|**2 + |c|**2 under which an entry is recomputed
     cdef void *table  # the centres less `origin`, transposed into panels
     cdef void *squares  # their squared norms
@@ -32,6 +33,15 @@ cdef class Pairwise:
         # Differences are exact enough only if the inputs need no rounding.
         self.direct = d <= DIRECT_FEATURES and not rows.sparse and not rows.cosine and (
             not single or (fits_float32(rows.format) and fits_float32(centers.format)))
+        self.origin = origin = <double *>self.arena.take_zeros(8 * d)
+        if rows.sparse:
+            self.sparse_origin = SparseOrigin()
+            if not rows.cosine:
+                self.sparse_origin.choose(rows, centers, origin)
+            longest += self.sparse_origin.n_columns
+        elif not (self.direct or rows.cosine):
+            rescaling = Rescaling(rows)
+            memcpy(origin, rescaling.origin, 8 * d)
         roundings = min(longest, SUM_RUN) + longest / SUM_RUN + FLOAT_TILE_ROUNDINGS
         if self.direct:
             self.doubt = 0
@@ -39,10 +49,6 @@ cdef class Pairwise:
             self.doubt = roundings * UNIT_ROUNDOFF / SINGLE_ERROR
         else:
             self.doubt = (roundings + d / PARTIAL_SUMS + NORM_ROUNDINGS) * 2.0 ** -53 / DOUBLE_ERROR
-        self.origin = origin = <double *>self.arena.take_zeros(8 * d)
-        if not (self.direct or rows.sparse or rows.cosine):
-            rescaling = Rescaling(rows)
-            memcpy(origin, rescaling.origin, 8 * d)
         self.n_vectors = ceil_div(k, self.lanes)
         if not rows.sparse:
             self.n_vectors = min(self.n_vectors, PANEL_VECTORS)
@@ -190,7 +196,7 @@ cdef void fill_sparse(Pairwise self, Index start, Index count, Vector *out, Inde
     cdef double square
     cdef Row row
     for r in range(count):
-        row = self.rows.read(start + r, 1, thread)
+        row = self.sparse_origin.move(self.rows.read(start + r, 1, thread), thread)
         square = 1.0 if self.rows.cosine else dot(row.values, row.values, row.size)
         for j in range(row.size):
             set_element(values, j, row.values[j])

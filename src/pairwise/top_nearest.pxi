@@ -1,5 +1,41 @@
 # Each row's few nearest centres, in order.
 
+cdef struct Neighbor:
+    double distance
+    Index center
+
+
+cdef void insert_in_order(Neighbor *found, Index count, Index top) noexcept nogil:
+    """Bring the `top` nearest to the front, in order. The earlier wins a tie."""
+    cdef Neighbor entry
+    cdef Index c, place
+    for c in range(1, count):
+        entry, place = found[c], min(c, top)
+        while place and entry.distance < found[place - 1].distance:
+            found[place] = found[place - 1]
+            place -= 1
+        found[place] = entry
+
+
+cdef Neighbor *merge_in_order(Neighbor *found, Index count, Neighbor *spare) noexcept nogil:
+    """Sort them all, the earlier first on a tie. Gives whichever list holds the result."""
+    cdef Index width = 1, first, middle, stop, left, right, out
+    cdef bint takes_right
+    while width < count:
+        for first from 0 <= first < count by 2 * width:
+            middle, stop = min(first + width, count), min(first + 2 * width, count)
+            out, left, right = first, first, middle
+            while left < middle and right < stop:
+                takes_right = found[right].distance < found[left].distance
+                spare[out] = found[left + takes_right * (right - left)]
+                out, left, right = out + 1, left + 1 - takes_right, right + takes_right
+            while out < stop:
+                spare[out] = found[left if left < middle else right]
+                out, left, right = out + 1, left + 1, right + (left >= middle)
+        found, spare, width = spare, found, 2 * width
+    return found
+
+
 @cython.final
 cdef class TopNearest:
     """Shortlists the centres in float32, and orders those by the deciding distance."""
@@ -10,13 +46,15 @@ cdef class TopNearest:
     cdef Index top
     cdef int32_t *ranked  # [row, place], as is the next
     cdef double *distances
-    cdef PerThread lists
+    cdef PerThread lists, neighbors
     cdef Arena arena
 
     def __init__(self, Rows rows not None, Centers centers not None, Index top):
         self.rows, self.centers, self.top, self.arena = rows, centers, top, Arena()
         self.strips = Strips(rows, centers)
         self.lists = self.arena.take_each(rows.n_threads, 2 * keyed_bytes(centers.n_clusters))
+        self.neighbors = self.arena.take_each(
+            rows.n_threads, 2 * sizeof(Neighbor) * centers.n_clusters)
 
     def rank(self):
         """Labels and deciding distances, both of shape (n_samples, top)."""
@@ -61,20 +99,19 @@ cdef class TopNearest:
 
     cdef void order_shortlist(self, Index i, Index count, int thread) noexcept nogil:
         cdef const int32_t *candidates = <int32_t *>part_of(self.strips.candidates, thread)
-        cdef int32_t *ranked = self.ranked + i * self.top
-        cdef double *distances = self.distances + i * self.top
+        cdef Neighbor *found = <Neighbor *>part_of(self.neighbors, thread)
         cdef Row row = self.rows.read(i, 1, thread)
-        cdef Index c, place
-        cdef double distance
+        cdef Index c
         for c in range(count):
-            distance = deciding_distance(row, &self.centers.table, candidates[c])
-            place = min(c, self.top)
-            while place and distance < distances[place - 1]:
-                if place < self.top:
-                    ranked[place], distances[place] = ranked[place - 1], distances[place - 1]
-                place -= 1
-            if place < self.top:
-                ranked[place], distances[place] = candidates[c], distance
+            found[c] = Neighbor(
+                deciding_distance(row, &self.centers.table, candidates[c]), candidates[c])
+        if self.top <= MAX_INSERTED_TOP:
+            insert_in_order(found, count, self.top)
+        else:
+            found = merge_in_order(found, count, found + count)
+        for c in range(self.top):
+            self.ranked[i * self.top + c] = found[c].center
+            self.distances[i * self.top + c] = found[c].distance
 
 
 cdef void run_rank(void *owner, Index task, int thread) noexcept nogil:

@@ -19,6 +19,7 @@ from support import (
     misplaced,
     rel,
     rng,
+    sqdist,
 )
 
 import kmeans_core
@@ -142,3 +143,17 @@ def test_sparse_distances_keep_their_digits_beside_large_values():
     centers = X + 1e-9 * (np.arange(31) == 3)
     found = kmeans_core.KMeans.from_centers(centers).transform(sp.csr_array(X)).diagonal()
     np.testing.assert_allclose(found, 1e-9, rtol=1e-10)
+
+
+@pytest.mark.parametrize("n_offset", [1, 3, 300])
+@pytest.mark.parametrize("offset", [2000, -1e9])
+def test_columns_far_from_zero(n_offset, offset):
+    """Some rows lack such a column, and so lie far from every centre."""
+    random = rng(0)
+    X = np.c_[random.random((400, 30)) < 0.1, offset + random.integers(9, size=(400, n_offset))]
+    centers = X[:20] + random.random((20, 1))
+    X[::7, -1] = X[::11, 30] = 0
+    model, squares = kmeans_core.KMeans.from_centers(centers), sqdist(X, centers)
+    assert_allclose(model.transform(sp.csr_array(X)) ** 2, squares, rtol=1e-10)
+    labels = model.predict(sp.csr_array(X))
+    assert_allclose(squares[np.arange(400), labels], squares.min(axis=1), rtol=1e-14)

@@ -159,6 +159,15 @@ def test_from_centers_predicts_without_a_fit():
         KMeans.from_centers([[0, np.nan]])
 
 
+@pytest.mark.parametrize("top", [1, 2, 32, 33, 100, 150])
+def test_ranks_break_ties_by_number(top):
+    X = IRIS.round()
+    expected = reference.deciding_distances(X, X)
+    labels, distances = assign(X, X, top=top)
+    assert_array_equal(labels, expected.argsort(axis=1, kind="stable")[:, :top])
+    assert_array_equal(distances, np.sort(expected)[:, :top])
+
+
 def test_assign_ranks_the_nearest():
     labels, distances = assign(IRIS, IRIS[::10], top=3)
     expected = reference.deciding_distances(IRIS, IRIS[::10])
