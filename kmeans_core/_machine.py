@@ -31,9 +31,13 @@ def spare_memory() -> int:
     return max(int(min(rooms)), 0)
 
 
-def usable_cpus() -> int:
-    """The CPUs that affinity and the container's quota allow."""
-    counts = [len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1]
+def cpus_by_affinity() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+def within_quota(n_cpus: int) -> int:
+    """As many of these CPUs as the container's quota allows."""
+    counts = [n_cpus]
     for folder in _cgroup_folders("cpu"):
         version_1 = folder / "cpu.cfs_quota_us", folder / "cpu.cfs_period_us"
         for found in (_numbers(folder / "cpu.max"), _numbers(*version_1)):

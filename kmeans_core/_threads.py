@@ -4,7 +4,7 @@ import os
 import time
 
 from kmeans_core._backend import FORKED_BESIDE_OPENMP, kernels
-from kmeans_core._machine import physical_cores, usable_cpus
+from kmeans_core._machine import cpus_by_affinity, physical_cores, within_quota
 
 # More threads than this gain nothing, and OpenMP ends the process when it cannot start them.
 MAX_THREADS = max(os.cpu_count() or 1, 64)
@@ -20,11 +20,14 @@ class _Limits:
 
     def __init__(self) -> None:
         self.stale_at = time.monotonic() + SECONDS_BETWEEN_LOOKS
-        self.n_cpus, n_physical = usable_cpus(), physical_cores()
-        self.n_cores = min(self.n_cpus, n_physical)
+        # If OpenMP pins its threads, this one's affinity is no longer that of the process.
+        self.n_cpus = within_quota(kernels.N_CPUS if kernels.PINS_THREADS else cpus_by_affinity())
+        self.n_cores = min(self.n_cpus, physical_cores())
         # OpenMP starts with all CPUs, and libraries such as PyTorch set all physical cores.
-        # Any other count is someone's choice.
-        self.unchosen = () if os.environ.get("OMP_NUM_THREADS") else (kernels.N_CPUS, n_physical)
+        # Any other count is someone's choice, as is the one that the environment names.
+        named = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
+        unasked = kernels.N_CPUS, os.cpu_count(), physical_cores()
+        self.unchosen = [count for count in unasked if str(count) != named]
 
 
 _limits: _Limits | None = None

@@ -32,6 +32,7 @@ enum { HAS_OPENMP = 1 };
 enum { HAS_OPENMP = 0 };
 static inline int omp_get_max_threads(void) { return 1; }
 static inline int omp_get_num_procs(void) { return 1; }
+static inline int omp_get_proc_bind(void) { return 0; }
 #endif
 
 #endif

@@ -42,6 +42,7 @@ cdef class Rows:
     cdef Team team
     cdef readonly bint cosine, sparse
     cdef readonly Index row_cost  # values in a typical row, plus its overhead
+    cdef double unevenness  # how many times that the longest row costs
     # Until a full pass has vouched for the values, each read checks them.
     cdef public bint trusted
     cdef public object explain  # gives the error to raise for an unusable value
@@ -61,7 +62,7 @@ cdef class Rows:
                       cnp.ndarray index, bint cosine, int n_threads) except -1:
         self.n_samples = n_stored if index is None else cnp.PyArray_SIZE(index)
         self.n_features, self.cosine, self.n_threads = n_features, cosine, n_threads
-        self.team = Team(size=n_threads, gives_way=False)
+        self.team, self.unevenness = Team(size=n_threads, gives_way=False), 1
         self.weights = <double *>data_of(weights, cnp.NPY_FLOAT64, self.n_samples)
         self.index = <cnp.npy_intp *>data_of(index, cnp.NPY_INTP, self.n_samples)
         self.borrowed, self.arena, self.explain = [weights, index], Arena(), UnusableValueError
@@ -125,7 +126,7 @@ cdef class Rows:
     @cython.final
     cdef int run(self, Task task, object owner, Index n_tasks, double cost) except -1:
         """Run a pass that reads these rows."""
-        run_tasks(task, owner, n_tasks, cost, self.team, self.errands)
+        run_tasks(task, owner, n_tasks, cost, self.team, self.errands, self.unevenness)
         return self.raise_any_fault()
 
     @cython.final

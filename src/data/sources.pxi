@@ -174,6 +174,7 @@ cdef class SparseRows(Rows):
             self.longest = max(self.longest, self.starts[row + 1] - self.starts[row])
         self.sparse, self.per_read = True, 1
         self.row_cost = 4 * n_values // n_stored + 16
+        self.unevenness = max((4.0 * self.longest + 16) / self.row_cost, 1)
         self.scratch = self.arena.take_each(n_threads, sizeof(double) * self.longest)
         self.column_scratch = self.arena.take_each(n_threads, sizeof(int32_t) * self.longest)
 

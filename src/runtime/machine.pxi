@@ -9,6 +9,7 @@ cdef extern from "arch/cpu.h" nogil:
     bint cpu_has_dotprod()
     int omp_get_max_threads()
     int omp_get_num_procs()
+    int omp_get_proc_bind()
 
 cdef extern from "arch/clock.h" nogil:
     double wall_seconds()
@@ -19,6 +20,7 @@ cdef extern from *:
 
 VERSION = KMEANS_CORE_VERSION.decode()
 N_CPUS = omp_get_num_procs()
+PINS_THREADS = omp_get_proc_bind() != 0
 
 
 def usable_instruction_sets():

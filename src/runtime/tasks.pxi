@@ -41,9 +41,9 @@ cdef class Pass:
     def __dealloc__(self):
         PyMem_Free(self.members)
 
-    cdef int cut_into_batches(self, double cost, int n_threads) except -1:
+    cdef int cut_into_batches(self, double cost, double unevenness, int n_threads) except -1:
         cdef double n_batches = max(min(cost / LEAST_BATCH_COST, BATCHES_PER_THREAD * n_threads),
-                                    cost / MOST_BATCH_COST, 1)
+                                    cost * unevenness / MOST_BATCH_COST, 1)
         self.batch_size = max(<Index>(self.n_tasks / n_batches), 1)
         self.n_batches = ceil_div(self.n_tasks, self.batch_size)
         return 0
@@ -89,10 +89,12 @@ cdef class Pass:
             self.members[m].end_of_share = ceil_div(self.n_batches * (m + 1), n_threads)
             self.members[m].helping, self.members[m].busy = m, 0
         if self.errands is not None:
-            # Thread 0 must stay to the end, for the others may need it.
+            # Thread 0 must stay to the end, for the others may need it. Their waits for it say
+            # nothing of the machine's load.
             for _ in prange(n_threads, nogil=True, num_threads=n_threads, schedule="static"):
                 self.work_with_errands(threadid())
             return 0
+        # Each turn of this loop claims one batch, though not the one of its number.
         for _ in prange(self.n_batches, nogil=True, num_threads=n_threads, schedule="dynamic"):
             self.run_next_batch(threadid())
         if gives_way:
@@ -145,8 +147,11 @@ cdef class Pass:
 
 
 cdef int run_tasks(Task task, object owner, Index n_tasks, double cost, Team team,
-                   Errands errands=None) except -1:
-    """Run tasks 0 to n_tasks - 1, which cost about `cost` cycles in all, and answer Ctrl-C."""
+                   Errands errands=None, double unevenness=1) except -1:
+    """Run tasks 0 to n_tasks - 1, which cost about `cost` cycles in all, and answer Ctrl-C.
+
+    A task may cost `unevenness` times the mean.
+    """
     cdef int n_threads = team.size if n_tasks > 1 else 1
     cdef Pass work = Pass.__new__(Pass)
     if cost < COST_WORTH_A_TEAM + COST_PER_MEMBER * n_threads:
@@ -154,7 +159,7 @@ cdef int run_tasks(Task task, object owner, Index n_tasks, double cost, Team tea
     elif team.gives_way and n_threads > 1:
         n_threads = courtesy.team_size(n_threads, wall_seconds())
     work.task, work.owner, work.n_tasks, work.errands = task, <void *>owner, n_tasks, errands
-    work.cut_into_batches(cost, n_threads)
+    work.cut_into_batches(cost, unevenness, n_threads)
     if n_threads > 1:
         work.reads_cpu_clock = team.gives_way and cost > MOST_BATCH_COST
         work.run_together(n_threads, team.gives_way)

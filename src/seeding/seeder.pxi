@@ -121,7 +121,8 @@ cdef class Seeder:
         cdef Index n = self.rows.n_samples, count = self.trials.count, t, thread
         cdef double *gains = <double *>self.gains.first
         cdef double certain = 0
-        cdef double rounding = POTENTIAL_ROUNDING + self.n_stretches * POTENTIAL_ROUNDING_PER_STRETCH
+        cdef double rounding = (
+            POTENTIAL_ROUNDING + self.n_stretches * POTENTIAL_ROUNDING_PER_STRETCH)
         memset(self.gains.first, 0, self.gains.stride * self.rows.n_threads)
         self.scorer.prepare(&self.trials)
         self.rows.run(run_score, self, ceil_div(n, self.task_rows), n * self.scorer.row_cost)
@@ -164,7 +165,7 @@ cdef class Seeder:
         self.point.become_row(self.rows, self.trials.rows[trial])
         self.rows.run(run_fold, self, ceil_div(n, self.task_rows),
                       n * (0.05 + share * (60 + 4 * self.rows.row_cost)))
-        if self.task_rows % TASK_ROWS:  # there are few rows, and no task had a whole stretch
+        if self.task_rows % TASK_ROWS:  # tasks were cut finer than stretches
             total_stretches(totals, 0, self.trials.n_blocks)
         for s in range(self.n_stretches):
             if committing:

@@ -148,15 +148,15 @@ def test_an_explicit_count_is_obeyed_and_no_thread_starts_twice():
     assert counts == [11, max(64, os.cpu_count())]
 
 
-def default_count(files, n_cpus=96, n_cores=48):
+def default_count(files, n_cpus=96, n_cores=48, seen_by_openmp=96, named=""):
     return isolated(
         with_cgroups(files)
         + textwrap.dedent(f"""
         import psutil
-        del os.environ["OMP_NUM_THREADS"]
+        os.environ["OMP_NUM_THREADS"], os.cpu_count = "{named}", lambda: 96
         os.sched_getaffinity = lambda _: range({n_cpus})
         psutil.cpu_count = lambda logical: {n_cores}
-        kmeans_core._backend.kernels.N_CPUS = 96
+        kmeans_core._backend.kernels.N_CPUS = {seen_by_openmp}
         out(kmeans_core._threads.thread_count(None))
         """),
         threads=96,
@@ -170,6 +170,9 @@ def default_count(files, n_cpus=96, n_cores=48):
     [
         ({}, {}, 48),
         ({}, {"n_cpus": 5}, 5),
+        ({}, {"n_cpus": 5, "seen_by_openmp": 5}, 5),  # narrowed after OpenMP had chosen
+        ({}, {"n_cpus": 5, "named": "1"}, 5),  # named too late for OpenMP
+        ({}, {"n_cpus": 5, "named": "96"}, min(96, max(os.cpu_count(), 64))),
         ({"/sys/fs/cgroup/cpu.max": "max 100000"}, {}, 48),
         ({"/sys/fs/cgroup/cpu.max": "150000 100000"}, {}, 2),
         ({"/proc/self/cgroup": "0::/a/b", "/sys/fs/cgroup/a/cpu.max": "300000 100000"}, {}, 3),
@@ -186,6 +189,13 @@ def default_count(files, n_cpus=96, n_cores=48):
 )
 def test_the_default_follows_cores_affinity_and_quota(files, options, expected):
     assert default_count(files, **options) == expected
+
+
+@linux_only
+@needs_openmp
+def test_pinned_threads_keep_their_cores():
+    code = "out(kmeans_core._threads.thread_count(-1))"
+    assert isolated(code, OMP_PROC_BIND="true") == isolated(code)
 
 
 def test_the_team_gives_way_to_stalls_and_comes_back():
