@@ -117,10 +117,11 @@ def _run_steps(stream: Stream, rows: Samples, fit: Fit) -> tuple[int, float]:
         batch = rows.subset(picker.pick(rng.random_sample(size)), weighted=False)
         is_due = stream.reassignment_is_due()
         labels, cost = nearest_with_cost(batch, centers)
+        previous = centers.copy() if threshold else centers
         stream.step(batch, centers, labels)
         if is_due and len(starved := stream.starved(settings.reassignment_ratio, size)):
             stream.reassign(starved, batch, rng)
-        previous, centers = centers, stream.centers(rows.dtype, rows.metric)
+        centers = stream.centers(rows.dtype, rows.metric)
         is_done = stopping.update(cost / size)
         if threshold and step > 1:
             is_done |= np.square(np.subtract(centers, previous, dtype=float)).sum() <= threshold

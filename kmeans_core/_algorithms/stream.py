@@ -37,7 +37,8 @@ class Stream:
         stream = cls(**state)
         stream.means, stream.counts = stream.means.copy(), stream.counts.copy()
         stream.has_won = stream.has_won.copy()
-        np.copyto(stream.means, centers, where=stream.centers(centers.dtype, metric) != centers)
+        if centers is not state["means"]:
+            np.copyto(stream.means, centers, where=stream.centers(centers.dtype, metric) != centers)
         return stream
 
     def finite_centers(self, dtype: np.dtype, metric: Metric) -> Floats:
@@ -56,7 +57,8 @@ class Stream:
         return self.counts[self.counts.argmax()]  # quicker than `max` for a small array
 
     def centers(self, dtype: np.dtype, metric: Metric) -> Floats:
-        return metric.project(self.means).astype(dtype)
+        """They may be `means` itself, which the next step changes."""
+        return metric.project(self.means).astype(dtype, copy=False)
 
     def step(self, batch: Samples, centers: Floats, labels: Labels, weight_unit: float = 1) -> None:
         """Learn from rows of positive weight, labelled by the old `centers`."""

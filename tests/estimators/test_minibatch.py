@@ -111,3 +111,13 @@ def test_a_batch_that_overflows_leaves_the_model():
     with pytest.raises(ValueError, match="float32"):
         model.partial_fit(X * 1e60)
     assert (model.cluster_centers_ == centers).all()
+
+
+def test_a_step_leaves_earlier_centres_and_follows_edits():
+    X = np.random.default_rng(0).normal(size=(200, 3))
+    model = kmeans_core.MiniBatchKMeans(3, random_state=0).fit(X)
+    earlier, expected = model.cluster_centers_, model.cluster_centers_.copy()
+    model.partial_fit(X)
+    assert np.array_equal(earlier, expected)
+    model.cluster_centers_[0] = 99
+    assert model.partial_fit(X).cluster_centers_[0].tolist() == [99] * 3
