@@ -157,3 +157,12 @@ def test_columns_far_from_zero(n_offset, offset):
     assert_allclose(model.transform(sp.csr_array(X)) ** 2, squares, rtol=1e-10)
     labels = model.predict(sp.csr_array(X))
     assert_allclose(squares[np.arange(400), labels], squares.min(axis=1), rtol=1e-14)
+
+
+def test_wide_sums_in_turns_give_the_same_fit(monkeypatch):
+    X = sp.csr_array(rng(0).poisson(0.02, (500, 3000)) / 7)
+    options = dict(n_clusters=30, random_state=0)
+    expected = kmeans_core.KMeans(**options).fit(X)
+    for name in ("SUM_BYTES_PER_VALUE", "RECYCLED_BYTES"):
+        monkeypatch.setattr(f"kmeans_core._engines.cpu.planning.{name}", 0)
+    assert_same_fit(kmeans_core.KMeans(**options).fit(X), expected)

@@ -10,9 +10,14 @@ from kmeans_core._memory import MemoryPlan, plan_memory
 SMALL_RUN = 6_000
 SMALL_PASS = 24_000
 FEW_ROWS = 8
+# Fewer centres take as long to transpose, for they fill a vector.
+FEWEST_TRANSPOSED = 16
 # Rows in lanes win up to this many columns, and with more while d * d * k is at most the second.
 ALWAYS_LOW_DIM = 10
 LOW_DIM_PRODUCTS = 42_000
+# Exact sums of sparse rows are kept only up to this size. Larger ones are made in turns, in
+# buffers that are small enough for the allocator to hand out again.
+SUM_BYTES_PER_VALUE, RECYCLED_BYTES = 128, 16 << 20
 
 ScreenType = type[kernels.Screen]
 
@@ -56,7 +61,8 @@ def _fastest(samples: Samples, k: int, fewest_steps: int) -> ScreenType:
         return kernels.BruteForceScreen
     if samples.sparse:
         # The float screen transposes the centres, which few rows do not repay.
-        return kernels.FloatScreen if n * row_cost > d else kernels.BruteForceScreen
+        repays = n * k * row_cost > d * max(k, FEWEST_TRANSPOSED)
+        return kernels.FloatScreen if repays else kernels.BruteForceScreen
     is_low_dim = d <= ALWAYS_LOW_DIM or (
         d <= kernels.MAX_LOW_DIM_FEATURES and d * d * k <= LOW_DIM_PRODUCTS
     )
@@ -68,7 +74,7 @@ def _fastest(samples: Samples, k: int, fewest_steps: int) -> ScreenType:
 
 
 def _memory_for(screen_type: ScreenType, samples: Samples, k: int, sum_bytes: int) -> MemoryPlan:
-    return plan_memory(
+    plan = plan_memory(
         samples.memory,
         n_samples=samples.n_samples,
         n_features=samples.n_features,
@@ -78,3 +84,10 @@ def _memory_for(screen_type: ScreenType, samples: Samples, k: int, sum_bytes: in
         needs_bounds=screen_type is kernels.QuantizedScreen,
         copies_centers=samples.metric.unit_rows,
     )
+    if samples.sparse and k * sum_bytes > SUM_BYTES_PER_VALUE * samples.n_values + RECYCLED_BYTES:
+        # Summing such rows afresh is quicker than touching that much memory. Each turn reads all
+        # the labels, so there must not be too many.
+        turn_bytes = max(RECYCLED_BYTES, SUM_BYTES_PER_VALUE * samples.n_samples)
+        n_summed = max(turn_bytes // sum_bytes, samples.rows.n_threads)
+        return plan._replace(n_summed=min(plan.n_summed, n_summed))
+    return plan

@@ -36,7 +36,7 @@ class SumsInTurns:
         self._samples, self._dtype, self._n_summed = samples, dtype, n_summed
         self._counted = np.zeros(samples.n_samples, np.int32)
         self._changed = np.ones(n_clusters, bool)
-        self._means = np.zeros((n_clusters, samples.n_features), dtype)
+        self._means = np.zeros((n_clusters, samples.n_features), dtype)  # not touched until read
         self.weights = np.zeros(n_clusters)
 
     def recount(self, labels: Labels) -> None:
@@ -50,17 +50,19 @@ class SumsInTurns:
 
     def means(self) -> Floats:
         changed, grid = np.flatnonzero(self._changed), grid_of(self._samples)
-        self._means = self._means.copy()
+        means = np.empty_like(self._means)
+        for cluster in np.flatnonzero(~self._changed):
+            means[cluster] = self._means[cluster]
         for first in range(0, len(changed), self._n_summed):
             clusters = changed[first : first + self._n_summed]
             places = np.full(len(self._changed), -1, np.int32)
             places[clusters] = np.arange(len(clusters))
             sums = grid.sums(self._samples, len(clusters), self._dtype)
             sums.recount(places[self._counted])
-            self._means[clusters], self.weights[clusters] = sums.means(), sums.weights
+            means[clusters], self.weights[clusters] = sums.means(), sums.weights
             del sums  # before the next are made
-        self._changed[:] = False
-        return self._means
+        self._means, self._changed[:] = means, False
+        return means
 
 
 AnySums = kernels.Sums | SumsInTurns
