@@ -17,7 +17,7 @@ _Static_assert((CACHE_LINE & (CACHE_LINE - 1)) == 0, "buffers are aligned with a
 /* Passes. Costs are rough counts of CPU cycles. */
 enum { TASKS_PER_THREAD = 4, BATCHES_PER_THREAD = 16 };
 static const double COST_WORTH_THE_GIL = 1e5; /* less is done without letting go of it */
-static const double COST_WORTH_A_TEAM = 5e4, COST_PER_MEMBER = 100;
+static const double COST_WORTH_A_TEAM = 6e4, COST_PER_MEMBER = 100;
 static const double LEAST_BATCH_COST = 1e4, MOST_BATCH_COST = 1e6;
 static const double SECONDS_BETWEEN_SIGNAL_CHECKS = 0.05;
 
@@ -89,6 +89,7 @@ enum {
     STRIP_VALUES = 1 << 16, /* distances that a thread holds at once */
     DIRECT_FEATURES = 24,   /* up to here, differences are as quick as products */
     MAX_OFFSET_COLUMNS = 256,
+    MANY_TIES = 2,          /* with more, a sparse row looks for centres that it does not touch */
     MAX_INSERTED_TOP = 32,  /* a longer list of nearest centres is sorted by merging */
 };
 _Static_assert(STRIP_ROWS % PAIR_ROWS == 0, "a strip is whole tiles");

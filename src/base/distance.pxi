@@ -121,6 +121,17 @@ cdef double sparse_squared_distance(Row row, const double *center, const CenterN
     return total
 
 
+cdef inline double disjoint_distance(double stored, const CenterTable *table,
+                                     Index c) noexcept nogil:
+    """What the deciding distance comes to if the centre is zero in all of a sparse row's columns.
+
+    `stored` is the sum of the row's squares, added one by one.
+    """
+    if table.cosine:
+        return 2
+    return stored + max(table.norms[c].square.high + table.norms[c].square.low, 0.0)
+
+
 cdef double squared_chord(Row row, const double *center) noexcept nogil:
     """2 - 2 cos, which is the squared distance between the unit row and the unit centre."""
     cdef double cosine = 0

@@ -42,19 +42,21 @@ cdef class Centers:
     cdef void prepare_one(self, Index c, int thread) noexcept nogil:
         cdef Index d = self.table.n_features, n_nonzero = 0, j
         cdef double *center = self.table.values + c * d
+        cdef bint is_usable = False
         if <char *>self.table.values != self.source:
             convert_packed(
                 self.source + c * d * size_of_format(self.format), self.format, center, d)
-        if not all_usable(center, d):
+        if self.table.norms != NULL:
+            for j in range(d):
+                n_nonzero += center[j] != 0
+            self.table.norms[c] = CenterNorm(dd_squared_norm(center, d), n_nonzero)
+            is_usable = self.table.norms[c].square.high < LARGEST_VALUE
+        if not (is_usable or all_usable(center, d)):
             raise_flag(&self.unusable)
         if self.table.cosine:
             scale_to_unit(center, center, d)
         if self.shifts != NULL:
             self.shifts[c] = squared_distance(center, self.previous + c * d, d)
-        if self.table.norms != NULL:
-            for j in range(d):
-                n_nonzero += center[j] != 0
-            self.table.norms[c] = CenterNorm(dd_squared_norm(center, d), n_nonzero)
 
     cdef int become_row(self, Rows rows, Index i) except -1:
         """Make row i the only centre. This overwrites the float64 that it was made from."""

@@ -15,25 +15,40 @@ cdef class Pairwise:
     cdef Index k, lanes, n_vectors  # n_vectors per panel, or per column for sparse rows
     cdef const double *origin
     cdef SparseOrigin sparse_origin
-    cdef double doubt  # the share of |x|**2 + |c|**2 under which an entry is recomputed
+    cdef double error  # the most that an entry errs, as a share of |x|**2 + |c|**2
+    cdef double doubt  # the share of that sum under which an entry is recomputed
     cdef void *table  # the centres less `origin`, transposed into panels
     cdef void *squares  # their squared norms
     cdef void *out
     cdef PerThread strips
-    cdef Arena arena
+    cdef PerThread row_squares  # [row of the last strip]: |x|**2, or 0 if it plays no part
+    cdef Arena arena, centers_arena
 
     def __init__(self, Rows rows not None, Centers centers not None, *, bint single=False,
                  bint roots=False):
-        cdef Index d = rows.n_features, k = centers.n_clusters, size = 4 if single else 8
-        cdef Index longest = (<SparseRows>rows).longest if rows.sparse else d, n_slots
-        cdef double *origin
-        cdef double roundings
-        self.rows, self.centers, self.single, self.roots, self.k = rows, centers, single, roots, k
+        cdef Index size = 4 if single else 8, n_slots
+        self.rows, self.single, self.roots, self.k = rows, single, roots, centers.n_clusters
         self.arena, self.lanes = Arena(), VECTOR_BYTES // size
+        self.n_vectors = ceil_div(self.k, self.lanes)
+        if not rows.sparse:
+            self.n_vectors = min(self.n_vectors, PANEL_VECTORS)
+        n_slots = round_up(self.k, self.n_vectors * self.lanes)
+        self.table = self.arena.take(size * n_slots * rows.n_features)
+        self.squares = self.arena.take(size * n_slots)
+        self.row_squares = self.arena.take_each(rows.n_threads, sizeof(double) * STRIP_ROWS)
+        self.load(centers)
+
+    cdef int load(self, Centers centers) except -1:
+        """Take on `k` centres, in the memory of the last ones."""
+        cdef Rows rows = self.rows
+        cdef Index d = rows.n_features, longest = (<SparseRows>rows).longest if rows.sparse else d
+        cdef Index size = VECTOR_BYTES // self.lanes
+        cdef double *origin
+        self.centers, self.centers_arena = centers, Arena()
         # Differences are exact enough only if the inputs need no rounding.
         self.direct = d <= DIRECT_FEATURES and not rows.sparse and not rows.cosine and (
-            not single or (fits_float32(rows.format) and fits_float32(centers.format)))
-        self.origin = origin = <double *>self.arena.take_zeros(8 * d)
+            not self.single or (fits_float32(rows.format) and fits_float32(centers.format)))
+        self.origin = origin = <double *>self.centers_arena.take_zeros(8 * d)
         if rows.sparse:
             self.sparse_origin = SparseOrigin()
             if not rows.cosine:
@@ -42,23 +57,17 @@ cdef class Pairwise:
         elif not (self.direct or rows.cosine):
             rescaling = Rescaling(rows)
             memcpy(origin, rescaling.origin, 8 * d)
-        roundings = min(longest, SUM_RUN) + longest / SUM_RUN + FLOAT_TILE_ROUNDINGS
-        if self.direct:
-            self.doubt = 0
-        elif single:
-            self.doubt = roundings * UNIT_ROUNDOFF / SINGLE_ERROR
-        else:
-            self.doubt = (roundings + d / PARTIAL_SUMS + NORM_ROUNDINGS) * 2.0 ** -53 / DOUBLE_ERROR
-        self.n_vectors = ceil_div(k, self.lanes)
-        if not rows.sparse:
-            self.n_vectors = min(self.n_vectors, PANEL_VECTORS)
-        n_slots = round_up(k, self.n_vectors * self.lanes)
-        self.table = self.arena.take(size * n_slots * d)
-        self.squares = self.arena.take(size * n_slots)
-        self.strips = self.arena.take_each(
+        self.bound_errors(longest)
+        self.strips = self.centers_arena.take_each(
             rows.n_threads, size * (longest if rows.sparse else STRIP_ROWS * d))
-        run_tasks(run_load, self, n_slots // self.lanes, 2.0 * k * d,
-                  rows.team)
+        return run_tasks(run_load, self, round_up(ceil_div(self.k, self.lanes), self.n_vectors),
+                         2.0 * self.k * d, rows.team)
+
+    cdef void bound_errors(self, Index longest) noexcept:
+        cdef double roundings = min(longest, SUM_RUN) + longest / SUM_RUN + FLOAT_TILE_ROUNDINGS
+        cdef double of_norms = (self.rows.n_features / PARTIAL_SUMS + NORM_ROUNDINGS) * 2.0 ** -53
+        self.error = roundings * (UNIT_ROUNDOFF if self.single else 2.0 ** -53) + of_norms
+        self.doubt = self.error / (SINGLE_ERROR if self.single else DOUBLE_ERROR)
 
     def matrix(self):
         cdef Index n = self.rows.n_samples
@@ -71,6 +80,15 @@ cdef class Pairwise:
     cdef double cost(self) noexcept:
         """Of one row."""
         return self.rows.row_cost * (1 + self.k / (2.0 * self.lanes))
+
+    cdef inline uint64_t disjoint_lanes(self, Row row, Index vector) noexcept nogil:
+        """Which of a float32 vector of centres are at the origin in all a sparse row's columns."""
+        cdef const vfloat *table = <vfloat *>self.table + vector
+        cdef vfloat largest = splat(0)
+        cdef Index j
+        for j in range(row.size):
+            largest = maximum(largest, magnitude(table[row.columns[j] * self.n_vectors]))
+        return not_beyond(largest, splat(0))
 
     cdef void load_task(self, Index vector, int thread) noexcept nogil:
         if self.single:
@@ -100,6 +118,7 @@ cdef void load_centers(Pairwise self, Index vector, Vector *table) noexcept nogi
     """Transpose one vector of centres into the table. Spare lanes repeat the last centre."""
     cdef Index d = self.rows.n_features, lanes = lanes_of(table), n_vectors = self.n_vectors, i, j
     cdef const double *centers[LANES]
+    cdef double value
     table += vector // n_vectors * n_vectors * d + vector % n_vectors
     for i in range(lanes):
         centers[i] = self.centers.center(min(vector * lanes + i, self.k - 1))
@@ -107,7 +126,11 @@ cdef void load_centers(Pairwise self, Index vector, Vector *table) noexcept nogi
                     1.0 if self.rows.cosine else squared_distance(centers[i], self.origin, d))
     for j in range(d):
         for i in range(lanes):
-            set_element(table + j * n_vectors, i, centers[i][j] - self.origin[j])
+            value = centers[i][j] - self.origin[j]
+            # Only a true zero is stored as zero, so that the table shows which columns are unused.
+            if Vector is vfloat:
+                value = FLT_MIN if (value != 0) & (fabs(value) < FLT_MIN) else value
+            set_element(table + j * n_vectors, i, value)
 
 
 cdef inline void finish_vector(Pairwise self, Vector total, double square, Index i, Index first,
@@ -152,7 +175,7 @@ cdef void fill_dense(Pairwise self, Index start, Index count, Vector *out, Index
     cdef Index d = self.rows.n_features, lanes = lanes_of(out), n_vectors = self.n_vectors
     cdef Vector *strip = <Vector *>part_of(self.strips, thread)
     cdef Vector[PAIR_ROWS * PANEL_VECTORS] totals
-    cdef double[STRIP_ROWS] squares
+    cdef double *squares = <double *>part_of(self.row_squares, thread)
     cdef const Vector *panel
     cdef const double *x
     cdef const double *origin = self.origin
@@ -163,7 +186,8 @@ cdef void fill_dense(Pairwise self, Index start, Index count, Vector *out, Index
         for r in range(done, done + size):
             for j in range(d):
                 set_element(strip, r * d + j, x[j] - origin[j])
-            squares[r] = 1.0 if self.rows.cosine or self.direct else squared_distance(x, origin, d)
+            squares[r] = 1 if self.rows.cosine else 0 if self.direct else squared_distance(
+                x, origin, d)
             x += d
         done += size
     for j in range(count * d, round_up(count, PAIR_ROWS) * d):
@@ -198,6 +222,7 @@ cdef void fill_sparse(Pairwise self, Index start, Index count, Vector *out, Inde
     for r in range(count):
         row = self.sparse_origin.move(self.rows.read(start + r, 1, thread), thread)
         square = 1.0 if self.rows.cosine else dot(row.values, row.values, row.size)
+        (<double *>part_of(self.row_squares, thread))[r] = square
         for j in range(row.size):
             set_element(values, j, row.values[j])
         first = 0

@@ -2,6 +2,7 @@
 #
 # Each entry is within SINGLE_ERROR of the deciding distance, or has overflowed or underflowed
 # in order. So only centres within SHORTLIST_MARGIN of the last place need the deciding distance.
+# Where little cancels, as in most sparse rows, the tile's own bound is tighter still.
 
 cdef inline double float_pair_cost(Rows rows) noexcept:
     return rows.row_cost / (2.0 * LANES)
@@ -35,7 +36,7 @@ cdef class Strips:
 
     cdef Pairwise pairwise
     cdef Index n_clusters, stride, strip_rows
-    cdef float stretch
+    cdef float error_scale
     cdef PerThread strips, candidates
     cdef Arena arena
 
@@ -43,7 +44,7 @@ cdef class Strips:
         cdef Index k = centers.n_clusters
         self.pairwise, self.arena = Pairwise(rows, centers, single=True), Arena()
         self.n_clusters, self.stride = k, round_up(k, LANES)
-        self.stretch = 1 + error_scale * SHORTLIST_MARGIN
+        self.error_scale = error_scale
         self.strip_rows = max(PAIR_ROWS, min(STRIP_ROWS, STRIP_VALUES // k))
         self.strips = self.arena.take_each(
             rows.n_threads, sizeof(float) * self.strip_rows * self.stride)
@@ -61,5 +62,10 @@ cdef class Strips:
 
     cdef inline Index shortlist(self, const float *values, float last, int thread) noexcept nogil:
         """List the centres that may be as near as one whose value is `last`, and count them."""
-        return list_within(values, self.n_clusters, last * self.stretch + SHORTLIST_FLOOR,
+        cdef Index r = (values - <float *>part_of(self.strips, thread)) // self.stride
+        cdef double square = (<double *>part_of(self.pairwise.row_squares, thread))[r]
+        cdef double margin = min(SHORTLIST_MARGIN * last,
+                                 SHORTLIST_ERRORS * self.pairwise.error * (3 * square + 2.0 * last))
+        return list_within(values, self.n_clusters,
+                           last + self.error_scale * margin + SHORTLIST_FLOOR,
                            <int32_t *>part_of(self.candidates, thread))

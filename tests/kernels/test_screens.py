@@ -151,6 +151,23 @@ def test_near_ties_need_the_error_bounds(kernels, name, d):
     assert sum(count_wrong(kernels, name, *case, error_scale=1e-4) for case in cases) > 0
 
 
+@pytest.mark.parametrize("cosine", [False, True])
+@pytest.mark.parametrize("overlap", [0, 1e-60, 1e-15, 1e-7])
+@pytest.mark.parametrize("scale", [1e-25, 1, 1e25])
+def test_short_sparse_rows_tie_with_most_centres(kernels, cosine, overlap, scale):
+    rng = np.random.default_rng(0)
+    X = (rng.random((700, 300)) < 0.01) * rng.choice([-1, 1 / 3, 1], (700, 300))
+    A = sp.csr_array(scale * X)
+    parts = A.data, A.indices, A.indptr.astype(np.int64), 300
+    rows = kernels.SparseRows(*parts, cosine=cosine, n_threads=2)
+    screen = kernels.FloatScreen(rows)
+    for _ in range(2):  # the second centres go into the memory of the first
+        centers = np.eye(300)[rng.permutation(300)[:70]] * (1 + 2e-16 * rng.integers(3, size=300))
+        centers += overlap * (rng.random(centers.shape) < 0.05)
+        table = kernels.Centers(scale * centers, rows)
+        assert_array_equal(screen.assign(table), kernels.BruteForceScreen(rows).assign(table))
+
+
 def test_sparse_near_ties_need_the_error_bound(kernels):
     X, centers = nearly_tied(np.random.default_rng(0), 3000, 40, 20)
     A = sp.csr_array(X)
