@@ -9,8 +9,8 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from report import markdown
-from workloads import CACHE, load
+from report import markdown, publish
+from workloads import load
 
 SECONDS = 1.5
 FITS = [
@@ -72,9 +72,7 @@ def main():
             ratios = [f"{seconds / alone:.2f}" for seconds in shared]
             lines.append(["{} {} k={}".format(*fit), f"{1e3 * alone:.1f}", *ratios])
     header = ["fit", "alone, ms", "two processes", "two threads", "beside a busy loop"]
-    print(table := markdown(header, lines))
-    CACHE.mkdir(parents=True, exist_ok=True)
-    (CACHE / "busy.md").write_text(table)
+    publish("busy", markdown(header, lines))
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ import time
 from pathlib import Path
 from statistics import geometric_mean
 
-from report import markdown
+from report import markdown, publish
 from workloads import CACHE, load, workloads
 
 # Assumed: seconds to fork and join a team, for each member, and to start a thread.
@@ -87,8 +87,7 @@ def main():
         lines.append([str(workload), *map(str, figures)])
     lines.append(["geometric mean", "", "", "", "", f"{geometric_mean(gains):.1f}"])
     header = ["default fit", "one thread, s", "modelled, s", "of which serial", "restarts", "gain"]
-    print(table := markdown(header, lines))
-    (CACHE / "cores.md").write_text(table)
+    publish("cores", markdown(header, lines))
 
 
 if __name__ == "__main__":
