@@ -5,6 +5,7 @@ import inspect
 import pickle
 from collections.abc import Callable
 from contextvars import ContextVar
+from functools import cache
 from typing import Any, Self
 
 from kmeans_core._data.table import is_dask
@@ -72,6 +73,7 @@ class Copyable:
         return next(base for base in cls.__mro__ if base.__module__.startswith("kmeans_core."))
 
     @classmethod
+    @cache
     def _default_parameters(cls) -> dict[str, Any]:
         parameters = inspect.signature(cls._own_class()).parameters
         return {name: parameter.default for name, parameter in parameters.items()}

@@ -72,7 +72,9 @@ class CenterEstimator(Copyable, _InMemoryTransformer, auto_wrap_output_keys=None
     n_features_in_: int
 
     def _settings(self) -> Settings:
-        return check_parameters(type(self).__name__, vars(self), self._rules)
+        return check_parameters(
+            type(self).__name__, vars(self), self._rules, self._default_parameters()
+        )
 
     @staticmethod
     def _attributes(run: Run, header: Header) -> dict[str, Any]:

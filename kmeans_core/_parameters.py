@@ -104,12 +104,17 @@ RULES: dict[str, Rule] = {
 
 
 def check_parameters(
-    owner: str, values: Mapping[str, Any], rules: Mapping[str, Rule] = RULES
+    owner: str,
+    values: Mapping[str, Any],
+    rules: Mapping[str, Rule] = RULES,
+    defaults: Mapping[str, Any] = {},
 ) -> Settings:
-    """The values that have a rule. Raises for the first that breaks it."""
-    settings, numpy_integer = Settings(), np.integer
+    """The values that have a rule. Raises for the first that breaks it. Defaults need no check."""
+    settings, numpy_integer = Settings(**defaults), np.integer
     checked = vars(settings)
     for name, value in values.items():
+        if name in defaults and defaults[name] is value:
+            continue
         if rule := rules.get(name):
             if not rule[0](value):
                 raise InvalidParameterError(
