@@ -54,6 +54,7 @@ cdef double FLOAT_TILE_ROUNDINGS = 8  # beside those of the sums
 cdef double NORM_ROUNDINGS = 12  # of a float64 squared norm, beside one for each 8 columns
 cdef float SHORTLIST_MARGIN = 3 * SINGLE_ERROR
 cdef double SHORTLIST_ERRORS = 2.5  # two entries' errors, and room for rounding
+cdef double LARGEST_ROUGH_ERROR = 0.01
 cdef float SHORTLIST_FLOOR = 1e-29
 
 # Seeding

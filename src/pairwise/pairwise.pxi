@@ -6,11 +6,14 @@
 
 @cython.final
 cdef class Pairwise:
-    """Distances from `rows` to `centers` in float32 (`single`) or float64."""
+    """Distances from `rows` to `centers` in float32 (`single`) or float64.
+
+    With `rough`, an entry that is in range is kept however much has cancelled.
+    """
 
     cdef Rows rows
     cdef Centers centers
-    cdef bint single, direct
+    cdef bint single, direct, rough
     cdef bint roots  # plain distances for Euclid and 1 - cos for cosine, or else deciding ones
     cdef Index k, lanes, n_vectors  # n_vectors per panel, or per column for sparse rows
     cdef const double *origin
@@ -25,10 +28,10 @@ cdef class Pairwise:
     cdef Arena arena, centers_arena
 
     def __init__(self, Rows rows not None, Centers centers not None, *, bint single=False,
-                 bint roots=False):
+                 bint roots=False, bint rough=False):
         cdef Index size = 4 if single else 8, n_slots
         self.rows, self.single, self.roots, self.k = rows, single, roots, centers.n_clusters
-        self.arena, self.lanes = Arena(), VECTOR_BYTES // size
+        self.arena, self.lanes, self.rough = Arena(), VECTOR_BYTES // size, rough
         self.n_vectors = ceil_div(self.k, self.lanes)
         if not rows.sparse:
             self.n_vectors = min(self.n_vectors, PANEL_VECTORS)
@@ -68,6 +71,8 @@ cdef class Pairwise:
         cdef double of_norms = (self.rows.n_features / PARTIAL_SUMS + NORM_ROUNDINGS) * 2.0 ** -53
         self.error = roundings * (UNIT_ROUNDOFF if self.single else 2.0 ** -53) + of_norms
         self.doubt = self.error / (SINGLE_ERROR if self.single else DOUBLE_ERROR)
+        if self.rough and self.error < LARGEST_ROUGH_ERROR:
+            self.doubt = 0
 
     def matrix(self):
         cdef Index n = self.rows.n_samples

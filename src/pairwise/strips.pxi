@@ -1,15 +1,14 @@
 # The float32 distances of a few rows at a time to all centres, and the centres near the top.
 #
-# Each entry is within SINGLE_ERROR of the deciding distance, or has overflowed or underflowed
-# in order. So only centres within SHORTLIST_MARGIN of the last place need the deciding distance.
-# Where little cancels, as in most sparse rows, the tile's own bound is tighter still.
+# Each entry is within the tile's bound of the deciding distance, or has overflowed or underflowed
+# in order. So only centres within two such errors of the last place need the deciding distance.
 
 cdef inline double float_pair_cost(Rows rows) noexcept:
     return rows.row_cost / (2.0 * LANES)
 
 
 def shortlist_limits(values):
-    """The largest values of centres that may be as near as those at `values`."""
+    """The largest entries of a float32 `Pairwise.matrix` that may be as near as these."""
     return values.astype(np.float64) * (1 + SHORTLIST_MARGIN) + SHORTLIST_FLOOR
 
 
@@ -40,9 +39,10 @@ cdef class Strips:
     cdef PerThread strips, candidates
     cdef Arena arena
 
-    def __init__(self, Rows rows not None, Centers centers not None, float error_scale=1):
+    def __init__(self, Rows rows not None, Centers centers not None, *, bint rough,
+                 float error_scale=1):
         cdef Index k = centers.n_clusters
-        self.pairwise, self.arena = Pairwise(rows, centers, single=True), Arena()
+        self.pairwise, self.arena = Pairwise(rows, centers, single=True, rough=rough), Arena()
         self.n_clusters, self.stride = k, round_up(k, LANES)
         self.error_scale = error_scale
         self.strip_rows = max(PAIR_ROWS, min(STRIP_ROWS, STRIP_VALUES // k))
@@ -64,8 +64,7 @@ cdef class Strips:
         """List the centres that may be as near as one whose value is `last`, and count them."""
         cdef Index r = (values - <float *>part_of(self.strips, thread)) // self.stride
         cdef double square = (<double *>part_of(self.pairwise.row_squares, thread))[r]
-        cdef double margin = min(SHORTLIST_MARGIN * last,
-                                 SHORTLIST_ERRORS * self.pairwise.error * (3 * square + 2.0 * last))
+        cdef double margin = SHORTLIST_ERRORS * self.pairwise.error * (3 * square + 2.0 * last)
         return list_within(values, self.n_clusters,
                            last + self.error_scale * margin + SHORTLIST_FLOOR,
                            <int32_t *>part_of(self.candidates, thread))

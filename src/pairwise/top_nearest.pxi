@@ -51,7 +51,7 @@ cdef class TopNearest:
 
     def __init__(self, Rows rows not None, Centers centers not None, Index top):
         self.rows, self.centers, self.top, self.arena = rows, centers, top, Arena()
-        self.strips = Strips(rows, centers)
+        self.strips = Strips(rows, centers, rough=True)
         self.lists = self.arena.take_each(rows.n_threads, 2 * keyed_bytes(centers.n_clusters))
         self.neighbors = self.arena.take_each(
             rows.n_threads, 2 * sizeof(Neighbor) * centers.n_clusters)

@@ -19,7 +19,7 @@ cdef class FloatScorer(TrialScorer):
     cdef int prepare(self, const Trials *trials) except -1:
         points = self.rows.dense([trials.rows[t] for t in range(trials.count)])
         self.strips = None  # freed before the next is made
-        self.strips = Strips(self.rows, Centers(points, self.rows))
+        self.strips = Strips(self.rows, Centers(points, self.rows), rough=False)
         self.row_cost = max(trials.count, LANES) * float_pair_cost(self.rows) + 2
         return 0
 

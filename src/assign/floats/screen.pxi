@@ -18,7 +18,7 @@ cdef class FloatScreen(Screen):
         if self.strips is not None and self.strips.n_clusters == centers.n_clusters:
             return self.strips.pairwise.load(centers)
         self.strips = None  # freed before the next is made
-        self.strips = Strips(self.rows, centers, self.error_scale)
+        self.strips = Strips(self.rows, centers, rough=True, error_scale=self.error_scale)
         return 0
 
     cdef void label_rows(self, Index start, Index stop, int thread) noexcept nogil:
