@@ -9,7 +9,9 @@ cdef inline double float_pair_cost(Rows rows) noexcept:
 
 def shortlist_limits(values):
     """The largest entries of a float32 `Pairwise.matrix` that may be as near as these."""
-    return values.astype(np.float64) * (1 + SHORTLIST_MARGIN) + SHORTLIST_FLOOR
+    # The limit must overflow wherever such an entry can.
+    with np.errstate(over="ignore"):
+        return values * np.float32(1 + SHORTLIST_MARGIN) + np.float32(SHORTLIST_FLOOR)
 
 
 cdef Index list_within(const float *values, Index count, float limit, int32_t *out) noexcept nogil:

@@ -86,3 +86,12 @@ def test_few_rows_against_many_centres(dtype, noise):
     centers[4321, 5] = np.nan
     with pytest.raises(ValueError, match="centers contains NaN"):
         kmeans_core.assign(rows[:9], centers)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_few_rows_whose_distances_straddle_the_largest_float32(seed):
+    random = np.random.default_rng(seed)
+    centers = random.normal(size=(2001, 100))
+    squares = float(np.finfo("f4").max) * (1 + 4e-8 + 2e-8 * random.random((2001, 1)))
+    centers *= np.sqrt(squares) / np.linalg.norm(centers, axis=1, keepdims=True)
+    assert kmeans_core.assign(np.zeros((2, 100)), centers)[0].tolist() == [squares.argmin()] * 2
