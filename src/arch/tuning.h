@@ -25,7 +25,7 @@ static const double SECONDS_BETWEEN_SIGNAL_CHECKS = 0.05;
 static const double SHORTEST_STALL = 4e-4, LONGEST_STALLED_PASS = 0.1;
 static const double FIRST_CREDIT = 5e-4, MOST_CREDIT = 0.012;
 static const double CREDITED_SHARE = 0.25; /* of the time that a pass has saved */
-static const double FIRST_PAUSE = 0.01, LONGEST_PAUSE = 1, PAUSE_GROWTH = 8;
+static const double FIRST_PAUSE = 0.01, LONGEST_PAUSE = 0.25, PAUSE_GROWTH = 8;
 
 /* The screen for few columns */
 enum {
