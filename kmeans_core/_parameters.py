@@ -109,7 +109,7 @@ def check_parameters(
     rules: Mapping[str, Rule] = RULES,
     defaults: Mapping[str, Any] = {},
 ) -> Settings:
-    """The values that have a rule. Raises for the first that breaks it. Defaults need no check."""
+    """The defaults, and over them the values that have a rule. Raises for one that breaks it."""
     settings, numpy_integer = Settings(**defaults), np.integer
     checked = vars(settings)
     for name, value in values.items():

@@ -11,7 +11,8 @@ from kmeans_core._typing import Floats, Labels
 # Past these numbers of values, preparing the centres takes longer than the rest of a call on one
 # row, and on a few.
 VALUES_BESIDE_ONE_ROW, VALUES_BESIDE_FEW_ROWS = 20_000, 200_000
-FEW_ROWS, CENTERS_PER_ROW = 64, 8
+# Up to this many rows swap roles with the centres, if there are that many centres for each.
+MAX_SWAPPED_ROWS, CENTERS_PER_ROW = 64, 8
 
 
 def nearest(samples: Samples, centers: Floats) -> Labels:
@@ -37,7 +38,7 @@ def _label(
     samples: Samples, centers: Floats, residuals: "kernels.Residuals | None" = None
 ) -> Labels:
     n, k = samples.n_samples, len(centers)
-    if centers.size > VALUES_BESIDE_FEW_ROWS and n <= min(FEW_ROWS, k // CENTERS_PER_ROW):
+    if centers.size > VALUES_BESIDE_FEW_ROWS and n <= min(MAX_SWAPPED_ROWS, k // CENTERS_PER_ROW):
         kept = _possibly_nearest(samples, centers)
         if kept is not None and len(kept) < k:
             prepared = kernels.Centers(centers[kept], samples.rows)

@@ -25,7 +25,7 @@ class Grid(NamedTuple):
 
 
 class SumsInTurns:
-    """Like `kernels.Sums`, where the limbs of all clusters would not fit in memory.
+    """Like `kernels.Sums`, where the limbs of all clusters would not fit in memory, or not pay.
 
     It keeps only the means, and sums the clusters that changed afresh, `n_summed` at a time.
     """
