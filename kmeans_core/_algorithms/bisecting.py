@@ -1,5 +1,6 @@
 """Divisive k-means: split one cluster in two until there are enough."""
 
+import heapq
 from typing import NamedTuple
 
 import numpy as np
@@ -92,22 +93,33 @@ def _grow(samples: Samples, fit: Fit) -> tuple[list[Leaf], Tree]:
         run = lloyd(CpuEngine(samples, 1), samples.take([0]), max_iter=1, threshold=0)
         return [root._replace(center=run.centers[0], cost=run.cost)], Tree(centers, children)
     by_size = fit.settings.bisecting_strategy == "largest_cluster"
-    leaves, scores = [root], [0.0]
+    # A leaf's path is the sides that lead to it. Paths sort from left to right, and so break ties.
+    waiting = [(0.0, b"", root)]
     monitor.phase("splitting", n_splits)
     for split in range(n_splits):
-        place = scores.index(max(scores))
-        parent = leaves[place]
+        _, path, parent = heapq.heappop(waiting)
         if parent.link:
             children[parent.link] = split
-        halves = leaves[place : place + 1] = _halves(samples, parent, split, fit)
-        scores[place : place + 1] = [_score(samples, half, by_size) for half in halves]
-        centers[split] = [half.center for half in halves]
-        if monitor:
-            inertia = fit.samples.to_inertia(sum(leaf.cost for leaf in leaves))
-            monitor.say(f"Split {split + 1}, inertia {inertia}.")
-            if monitor.step(split + 1, np.array([leaf.center for leaf in leaves]), inertia):
-                break
-    return leaves, Tree(centers[: split + 1], children[: split + 1])
+        for side, half in enumerate(_halves(samples, parent, split, fit)):
+            centers[split, side] = half.center
+            half = half._replace(center=centers[split, side])  # so that it is held only once
+            heapq.heappush(waiting, (-_score(samples, half, by_size), path + bytes([side]), half))
+        if not monitor.wants_inertia:
+            monitor.advance()
+        elif _report(_left_to_right(waiting), fit):
+            break
+    return _left_to_right(waiting), Tree(centers[: split + 1], children[: split + 1])
+
+
+def _left_to_right(waiting: list[tuple[float, bytes, Leaf]]) -> list[Leaf]:
+    return [leaf for _, _, leaf in sorted(waiting, key=lambda entry: entry[1])]
+
+
+def _report(leaves: list[Leaf], fit: Fit) -> bool:
+    """Tell the monitor of a split. True means stop."""
+    n_splits, inertia = len(leaves) - 1, fit.samples.to_inertia(sum(leaf.cost for leaf in leaves))
+    fit.monitor.say(f"Split {n_splits}, inertia {inertia}.")
+    return fit.monitor.step(n_splits, np.array([leaf.center for leaf in leaves]), inertia)
 
 
 def _score(samples: Samples, leaf: Leaf, by_size: bool) -> float:

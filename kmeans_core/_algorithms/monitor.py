@@ -16,14 +16,14 @@ class Monitor:
         self._samples = samples
         self._callback, self._verbose = callback, verbose
         self._bar = None
-        self.stopped = False
+        self.stopped, self.wants_inertia = False, bool(verbose) or callback is not None
         if progress:
             from tqdm.auto import tqdm
 
             self._bar = tqdm()
 
     def __bool__(self) -> bool:
-        return bool(self._callback is not None or self._verbose or self._bar is not None)
+        return self.wants_inertia or self._bar is not None
 
     def __enter__(self) -> Self:
         return self
