@@ -16,13 +16,13 @@ from kmeans_core._data.pages import gives_slices
 from kmeans_core._data.samples import read_samples
 from kmeans_core._data.sparse import is_sparse
 from kmeans_core._data.table import in_memory, labels_within, read_table
-from kmeans_core._engines.cpu.queries import distances_to_own, squared_distances_to
+from kmeans_core._engines.cpu.nearest_rows import nearest_rows
+from kmeans_core._engines.cpu.queries import distances_to_own
 from kmeans_core._engines.cpu.sums import cluster_means
 from kmeans_core._estimator import CenterEstimator
 from kmeans_core._parameters import check_parameters
 from kmeans_core._typing import Floats, Indices, Labels, TableLike
 
-DISTANCES_AT_ONCE = 1 << 20
 MISSING = {"None", "nan", "<NA>", "NaT"}
 
 
@@ -180,28 +180,4 @@ def representatives(model: Any, X: TableLike, n: int = 5) -> Indices:
     check_parameters("representatives", {"n": n})
     clusterer, seen = final_step(model, X)
     samples, centers = clusterer._new_samples(seen)
-    k, n = len(centers), min(int(n), samples.n_samples)
-    rows, distances = np.zeros((k, n), np.intp), np.full((k, n), np.inf)
-    step = max(n, DISTANCES_AT_ONCE // k)
-    for first in range(0, samples.n_samples, step):
-        part = samples.subset(np.arange(first, min(first + step, samples.n_samples)))
-        block = squared_distances_to(part, centers)
-        if first:
-            is_near = block < distances[:, -1].copy()
-        else:
-            is_near = block <= np.partition(block, n - 1, axis=0)[n - 1]
-        near, owners = np.divmod(np.flatnonzero(is_near), k)
-        _keep_nearest(rows, distances, owners, first + near, block[near, owners])
-    return rows
-
-
-def _keep_nearest(
-    rows: Indices, distances: Floats, owners: Indices, new_rows: Indices, new_distances: Floats
-) -> None:
-    """Merge new rows into their owners' lists, in place. The earlier row wins a tie."""
-    changed, n = np.unique(owners), rows.shape[1]
-    owners = np.r_[changed.repeat(n), owners]
-    found = np.r_[distances[changed].ravel(), new_distances]
-    order = np.lexsort((found, owners))
-    kept = order[np.searchsorted(owners[order], changed)[:, None] + np.arange(n)]
-    rows[changed], distances[changed] = np.r_[rows[changed].ravel(), new_rows][kept], found[kept]
+    return nearest_rows(samples, centers, min(int(n), samples.n_samples))

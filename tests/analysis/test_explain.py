@@ -51,7 +51,7 @@ def test_describe_keeps_size_limits():
 
 
 def test_representatives_are_the_nearest_rows(monkeypatch):
-    monkeypatch.setattr("kmeans_core._analysis.describe.DISTANCES_AT_ONCE", 100)
+    monkeypatch.setattr("kmeans_core._engines.cpu.nearest_rows.DISTANCES_AT_ONCE", 100)
     model = KMeans(3, random_state=0).fit(IRIS)
     expected = reference.deciding_distances(IRIS, model.cluster_centers_).argsort(0, "stable")
     assert_array_equal(representatives(model, IRIS), expected[:5].T)
@@ -60,7 +60,7 @@ def test_representatives_are_the_nearest_rows(monkeypatch):
 
 @pytest.mark.parametrize("n", [1, 7, 60])
 def test_representatives_break_ties_by_position(monkeypatch, n):
-    monkeypatch.setattr("kmeans_core._analysis.describe.DISTANCES_AT_ONCE", 300)
+    monkeypatch.setattr("kmeans_core._engines.cpu.nearest_rows.DISTANCES_AT_ONCE", 300)
     X = IRIS.round()
     expected = reference.deciding_distances(X, X[::10]).argsort(0, "stable")
     assert_array_equal(representatives(KMeans.from_centers(X[::10]), X, n), expected[:n].T)
