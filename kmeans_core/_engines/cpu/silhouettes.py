@@ -14,6 +14,8 @@ from kmeans_core._typing import Floats
 
 BLOCK_ROWS = 512
 BLOCK_BYTES = 24 << 20
+# Larger blocks are whole panels of this many rows, and may take this many bytes a value of X.
+PANEL_ROWS, BYTES_PER_VALUE = 32, 2
 # Wide sparse rows take smaller blocks, which use fewer columns.
 WIDE_BLOCK_ROWS, FEWEST_WIDE_COLUMNS = 128, 1024
 # Fixed, so that the order of the sums does not depend on the number of threads.
@@ -30,7 +32,7 @@ def silhouettes(samples: Samples, codes: NDArray[np.integer]) -> Floats:
         single &= FLOAT32_RANGE[0] < samples.value_range.largest_value < FLOAT32_RANGE[1]
     order, ends = np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))
     ordered = samples.matrix()[order] if _is_wide(samples) else None
-    block_rows = _block_rows(samples.n_features, ordered, len(ends))
+    block_rows = _block_rows(samples, ordered, len(ends))
     sums = kernels.Silhouette(
         codes[order].astype(np.int32), ends, block_rows, N_PARTS, samples.rows.n_threads
     )
@@ -52,13 +54,15 @@ def _is_wide(samples: Samples) -> bool:
     return samples.sparse and samples.n_features > max(FEWEST_WIDE_COLUMNS, samples.n_samples)
 
 
-def _block_rows(n_columns: int, wide_rows: Any, n_clusters: int) -> int:
-    most = BLOCK_ROWS
+def _block_rows(samples: Samples, wide_rows: Any, n_clusters: int) -> int:
+    most, n_columns = BLOCK_ROWS, samples.n_features
     if wide_rows is not None:
         longest = max(int(np.diff(wide_rows.indptr).max()), 1)
         most = min(WIDE_BLOCK_ROWS, max(math.isqrt(BLOCK_BYTES // (24 * longest)), 1))
         n_columns = min(n_columns, most * longest)
-    return int(np.clip(BLOCK_BYTES // (24 * n_columns + 8 * (n_clusters + N_PARTS)), 1, most))
+    n_bytes = max(BLOCK_BYTES, BYTES_PER_VALUE * samples.n_values)
+    size = int(np.clip(n_bytes // (24 * n_columns + 8 * (n_clusters + N_PARTS)), 1, most))
+    return size // PANEL_ROWS * PANEL_ROWS or size
 
 
 def _as_block_sees(X: Any, first: int, size: int) -> Any:
