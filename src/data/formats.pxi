@@ -18,6 +18,7 @@ cdef enum Format:
 
 cdef enum Layout:
     PACKED  # the values of a row follow each other
+    SPACED  # they lie closer together than the rows do
     STRIDED
     SWAPPED  # strided, and in the other byte order
 
@@ -133,13 +134,12 @@ cdef inline double value_at(const char *address, Format format, Layout layout) n
 cdef inline void convert_as(Format format, Layout layout, Cells cells, double *out,
                             Index out_step) noexcept nogil:
     cdef const char *source
-    cdef Index r, j
-    if layout == PACKED:
+    cdef Index step = size_of_format(format) if layout == PACKED else cells.column_step, r, j
+    if layout in (PACKED, SPACED):
         for r in range(cells.n_rows):
             source = cells.first + cells.row_offsets[r]
             for j in range(cells.n_columns):
-                out[r * out_step + j] = value_at(
-                    source + j * size_of_format(format), format, layout)
+                out[r * out_step + j] = value_at(source + j * step, format, layout)
     else:
         for j in range(cells.n_columns):
             source = cells.first + j * cells.column_step
@@ -187,5 +187,7 @@ cdef void convert_cells(Layout layout, const Cells *cells, double *out,
         convert(SWAPPED, cells[0], out, out_step)
     elif layout == PACKED and cells.n_columns >= DOUBLE_LANES:
         convert(PACKED, cells[0], out, out_step)
+    elif layout == SPACED and cells.n_columns >= DOUBLE_LANES:
+        convert(SPACED, cells[0], out, out_step)
     else:
         convert(STRIDED, cells[0], out, out_step)

@@ -65,7 +65,8 @@ cdef class ColumnRows(Rows):
         self.borrowed.append(tuple(matrices))
         self.bands, self.format = <Band *>self.arena.take(len(matrices) * sizeof(Band)), FLOAT32
         for X in matrices:
-            layout = PACKED if X.strides[1] == cnp.PyArray_ITEMSIZE(X) else STRIDED
+            layout = (PACKED if X.strides[1] == cnp.PyArray_ITEMSIZE(X) else
+                      SPACED if abs(X.strides[1]) < abs(X.strides[0]) else STRIDED)
             self.bands[self.n_bands] = Band(
                 Cells(X.data, NULL, 0, X.shape[1], X.strides[1], format_of(X)), X.strides[0],
                 layout if cnp.PyArray_ISNOTSWAPPED(X) else SWAPPED)
