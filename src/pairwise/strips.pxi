@@ -52,21 +52,25 @@ cdef class Strips:
             rows.n_threads, sizeof(float) * self.strip_rows * self.stride)
         self.candidates = self.arena.take_each(rows.n_threads, sizeof(int32_t) * k)
 
-    cdef const float *values_of(self, Index i, Index start, Index stop, int thread) noexcept nogil:
+    cdef inline float *values_of(self, Index i, Index start, Index stop, int thread) noexcept nogil:
         """The padded distances of row i, when rows start to stop are asked for in turn."""
         cdef float *strip = <float *>part_of(self.strips, thread)
-        cdef Index r = (i - start) % self.strip_rows, c
+        cdef Index r = (i - start) % self.strip_rows
+        cdef float *last = strip + (r + 1) * self.stride - LANES
+        cdef vfloat n_real = splat(self.n_clusters + LANES - self.stride)
         if r == 0:
             self.pairwise.fill(i, min(self.strip_rows, stop - i), strip, self.stride, thread)
-        for c in range(self.n_clusters, self.stride):
-            strip[r * self.stride + c] = INFINITY
+        store(last, pick(less(to_float(load_i(LANE_NUMBERS)), n_real), load(last), splat(INFINITY)))
         return strip + r * self.stride
+
+    cdef inline double margin(self, const float *values, float value, int thread) noexcept nogil:
+        """More than the errors of two of a row's entries, up to `value`, together."""
+        cdef Index r = (values - <float *>part_of(self.strips, thread)) // self.stride
+        cdef double square = (<double *>part_of(self.pairwise.row_squares, thread))[r]
+        return SHORTLIST_FLOOR + self.error_scale * SHORTLIST_ERRORS * self.pairwise.error * (
+            3 * square + 2.0 * value)
 
     cdef inline Index shortlist(self, const float *values, float last, int thread) noexcept nogil:
         """List the centres that may be as near as one whose value is `last`, and count them."""
-        cdef Index r = (values - <float *>part_of(self.strips, thread)) // self.stride
-        cdef double square = (<double *>part_of(self.pairwise.row_squares, thread))[r]
-        cdef double margin = SHORTLIST_ERRORS * self.pairwise.error * (3 * square + 2.0 * last)
-        return list_within(values, self.n_clusters,
-                           last + self.error_scale * margin + SHORTLIST_FLOOR,
+        return list_within(values, self.n_clusters, last + self.margin(values, last, thread),
                            <int32_t *>part_of(self.candidates, thread))

@@ -1,10 +1,15 @@
 # The screen for sparse rows: it looks at every centre, in O(non-zeros) each.
+#
+# A row keeps its *lead*: by how much every other centre is surely farther than its own. While the
+# centres have moved less than that, it is not read (Hamerly, "Making k-means even faster", 2010).
 
 @cython.final
 cdef class FloatScreen(Screen):
-    """Holds nothing of the rows, and the centres in float32."""
+    """Holds the centres in float32, and each row's lead if it keeps state."""
 
     cdef Strips strips
+    cdef double *leads  # [row]
+    cdef double *losses  # [centre]: what its rows lose of their lead in this pass
 
     cdef int set_up(self) except -1:
         self.pair_cost = float_pair_cost(self.rows)
@@ -15,24 +20,68 @@ cdef class FloatScreen(Screen):
         self.strips = None
 
     cdef int prepare(self, Centers centers) except -1:
+        if self.keeps_state:
+            self.follow(centers)
         if self.strips is not None and self.strips.n_clusters == centers.n_clusters:
             return self.strips.pairwise.load(centers)
         self.strips = None  # freed before the next is made
         self.strips = Strips(self.rows, centers, rough=True, error_scale=self.error_scale)
         return 0
 
+    cdef int follow(self, Centers centers) except -1:
+        cdef Index k = self.n_clusters, d = self.rows.n_features, fastest = 0, c
+        cdef double most, second = 0
+        if not self.has_bounds:
+            self.leads = <double *>self.run_arena.take(sizeof(double) * self.rows.n_samples)
+            self.losses = <double *>self.run_arena.take(sizeof(double) * k)
+            return 0
+        for c in range(k):
+            self.losses[c] = GROW * sqrt(
+                centers.shifts[c] if centers.previous == self.centers.table.values
+                else squared_distance(centers.center(c), self.centers.center(c), d))
+            fastest = c if self.losses[c] > self.losses[fastest] else fastest
+        most = self.losses[fastest]
+        for c in range(k):
+            if c != fastest:
+                second = max(second, self.losses[c])
+                self.losses[c] += most
+        self.losses[fastest] += second
+        return 0
+
     cdef void label_rows(self, Index start, Index stop, int thread) noexcept nogil:
-        cdef int32_t *candidates = <int32_t *>part_of(self.strips.candidates, thread)
-        cdef const float *values
-        cdef Index i, count
+        cdef Index i
         for i in range(start, stop):
-            values = self.strips.values_of(i, start, stop, thread)
-            count = self.strips.shortlist(values, least_value(values, self.n_clusters), thread)
-            if count > MANY_TIES and self.rows.sparse and (
-                    not self.strips.pairwise.sparse_origin.n_columns):
-                count = self.keep_best_disjoint(self.rows.read(i, 1, thread), candidates, count)
-            self.label_of[i] = (
-                candidates[0] if count == 1 else self.decide(i, candidates, count, thread))
+            if not self.keeps_state:
+                self.label_row(i, self.strips.values_of(i, start, stop, thread), thread)
+                continue
+            if self.has_bounds:
+                self.leads[i] -= self.losses[self.label_of[i]]
+            if not (self.has_bounds and self.leads[i] > 0):
+                self.label_row(i, self.strips.values_of(i, i, i + 1, thread), thread)
+
+    cdef inline void label_row(self, Index i, float *values, int thread) noexcept nogil:
+        cdef int32_t *candidates = <int32_t *>part_of(self.strips.candidates, thread)
+        cdef float least = least_value(values, self.n_clusters)
+        cdef Index count = self.strips.shortlist(values, least, thread)
+        if self.keeps_state:
+            self.leads[i] = self.lead_of(values, least, thread) if count == 1 else 0
+        if count > MANY_TIES and self.rows.sparse and (
+                not self.strips.pairwise.sparse_origin.n_columns):
+            count = self.keep_best_disjoint(self.rows.read(i, 1, thread), candidates, count)
+        self.label_of[i] = (
+            candidates[0] if count == 1 else self.decide(i, candidates, count, thread))
+
+    cdef inline double lead_of(self, const float *values, float least, int thread) noexcept nogil:
+        """For a row with one least value."""
+        cdef vfloat others = splat(LARGEST_SQUARE)
+        cdef double margin, second
+        cdef Index c
+        for c from 0 <= c < self.n_clusters by LANES:
+            others = pick(less(splat(least), load(values + c)), minimum(load(values + c), others),
+                          others)
+        second = least_lane(others)
+        margin = self.strips.margin(values, second, thread)
+        return sqrt(max(second - margin, 0.0)) - sqrt(least + margin)
 
     cdef Index keep_best_disjoint(self, Row row, int32_t *candidates, Index count) noexcept nogil:
         """Of the candidates that share no column with the row, keep the nearest. Count all kept.
