@@ -45,8 +45,9 @@ class Stream:
         """A batch may have a wider dtype than the model."""
         with np.errstate(over="ignore"):
             centers = self.centers(dtype, metric)
-        n_finite = np.count_nonzero(np.isfinite(centers))
-        if not (n_finite == centers.size and self._most_count() < np.inf):
+        # Means of usable values are finite in float64.
+        fits = dtype == np.float64 or np.count_nonzero(np.isfinite(centers)) == centers.size
+        if not (fits and self._most_count() < np.inf):
             raise ValueError(
                 f"This batch overflows the model's {dtype} centres or its counts. "
                 "Rescale X or sample_weight."

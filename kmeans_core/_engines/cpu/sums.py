@@ -50,6 +50,8 @@ class SumsInTurns:
 
     def means(self) -> Floats:
         changed, grid = np.flatnonzero(self._changed), grid_of(self._samples)
+        if not len(changed):
+            return self._means
         means = np.empty_like(self._means)
         for cluster in np.flatnonzero(~self._changed):
             means[cluster] = self._means[cluster]
