@@ -10,7 +10,7 @@ from kmeans_core._algorithms.kmeans import fit_kmeans
 from kmeans_core._algorithms.seeding import plusplus_rows
 from kmeans_core._data.checks import as_centers, as_labels, require_rows
 from kmeans_core._data.samples import read_samples
-from kmeans_core._engines.cpu.engine import CpuEngine
+from kmeans_core._engines.cpu.merged import merging_engine
 from kmeans_core._engines.cpu.queries import nearest_with_distances, top_nearest
 from kmeans_core._engines.cpu.sums import cluster_means
 from kmeans_core._parameters import check_parameters
@@ -83,7 +83,7 @@ def kmeans_plusplus(
     require_rows(samples.n_samples, k)
     if x_squared_norms is not None and np.shape(x_squared_norms)[:1] != (samples.n_samples,):
         raise ValueError(f"The length of x_squared_norms should be n_samples={samples.n_samples}.")
-    engine = CpuEngine(samples.drop_unused_columns().for_training(), k)
+    engine = merging_engine(samples.drop_unused_columns().for_training(), k)
     with BorrowedState(settings.random_state) as rng:
         rows = plusplus_rows(engine, k, rng, settings.n_local_trials)
     return samples.take(rows), rows

@@ -1,7 +1,7 @@
 """The fit of `KMeans`: sampling, restarts, refinement and numbering around the Lloyd loop."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,6 +15,7 @@ from kmeans_core._algorithms.seeding import initial_centers
 from kmeans_core._data.header import Header
 from kmeans_core._data.table import is_dask
 from kmeans_core._engines.cpu.engine import CpuEngine
+from kmeans_core._engines.cpu.merged import has_room_to_merge, merging_engine
 from kmeans_core._engines.protocol import AnySamples, Engine
 from kmeans_core._parameters import Settings, is_integer
 from kmeans_core._random import sample_rows
@@ -22,6 +23,7 @@ from kmeans_core._typing import TableLike
 from kmeans_core._warnings import warn, warn_of_unused_clusters
 
 RANDOM_STARTS = 10
+MANY_PASSES = 8
 
 
 class Attempt(NamedTuple):
@@ -45,7 +47,7 @@ def fit_kmeans(
         )
     with begin_fit(X, sample_weight, settings, distributed=True) as fit:
         training = _training_rows(fit)
-        run, n_used = _best_run(fit.engine_type(training, k), fit)
+        run, n_used = _best_run(_engine_for(training, fit), fit)
     if training is not fit.samples:
         run = Run(run.centers, *fit.engine_type.label_once(fit.samples, run.centers), run.n_iter)
     if settings.order:
@@ -64,6 +66,17 @@ def _training_rows(fit: Fit) -> AnySamples:
     return sample_rows(fit.samples, max(count, fit.settings.n_clusters), fit.rng)
 
 
+def _engine_for(samples: Any, fit: Fit) -> Engine:
+    settings, k = fit.settings, fit.settings.n_clusters
+    if fit.engine_type.distributed:
+        return fit.engine_type(samples, k)
+    # Merging changes how k-means++ rounds, so there it must not depend on memory.
+    is_greedy = isinstance(settings.init, str) and settings.init == "k-means++"
+    if is_greedy or (settings.max_iter >= MANY_PASSES and has_room_to_merge(samples)):
+        return merging_engine(samples, k)
+    return CpuEngine(samples, k)
+
+
 def _best_run(engine: Engine, fit: Fit) -> tuple[Run, int]:
     """The winning start, refined if that is asked for, and how many of its clusters have weight."""
     settings, monitor, k = fit.settings, fit.monitor, fit.settings.n_clusters
@@ -80,6 +93,7 @@ def _best_run(engine: Engine, fit: Fit) -> tuple[Run, int]:
         run = lloyd(engine, start, settings.max_iter, threshold, observer)
         if run.n_iter < settings.max_iter and not monitor.stopped:
             monitor.say(f"Converged at iteration {run.n_iter - 1}.")
+        del start  # before more means are made
         means, weights = engine.means()
         used = np.flatnonzero(weights)
         clusters = {hash(means[c].tobytes()) for c in used.tolist()} if n_starts > 1 else set()

@@ -200,6 +200,13 @@ class Samples:
             part._value_range = self._value_range
         return part
 
+    def counted(self, rows: Indices, counts: Floats) -> "Samples":
+        """A copy of some of these unweighted rows, each standing for a count of them."""
+        index = rows if self._index is None else self._index[rows]
+        if self.sparse:
+            return self._variant(self._values, index, counts)
+        return self._variant(self._values[index], None, counts, in_file=False)
+
     def _is_worth_copying(self, n_rows: int) -> bool:
         """Whether these rows are few, and so slow to pick out that it should be done only once."""
         if isinstance(self._values, Pages):

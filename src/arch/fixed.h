@@ -12,6 +12,9 @@ enum {
     TASK_ROWS = BLOCKS_PER_TASK * BLOCK,
     STATS_PARTS = 256,    /* the most parts whose squares are added for the variance */
     READ_SIZE = 1024,     /* values per read, and so per sum of those squares */
+    EQUAL_ROWS_PARTS = 256,      /* whose totals seeding adds if equal rows are merged */
+    MOST_TALLIED_ROWS = 1 << 15, /* in such a part */
+    FALL_BETWEEN_FRESH_TOTALS = 256,
 };
 _Static_assert(PARTIAL_SUMS == 8, "ordered_sum folds eight sums by hand");
 _Static_assert(PARTIAL_SUMS % DOUBLE_LANES == 0, "the partial sums fill whole vectors");

@@ -9,6 +9,7 @@ enum {
     CACHE_LINE = 64,
     PREFETCH_BYTES = 2048,        /* how far ahead to ask for memory */
     STRIDED_READ_ROWS = 16,       /* enough to use all of each column's cache line */
+    TALLIES_AHEAD = 16,           /* whose slots in a hash table are asked for */
     PRIVATE_SUMS_BYTES = 8 << 20, /* past this, threads share out clusters and keep no own sums */
 };
 _Static_assert(CACHE_LINE >= VECTOR_BYTES, "a vector may be read past the end of a buffer");
@@ -60,6 +61,10 @@ enum {
     PASSING_GROUP_PRODUCTS = 4096,  /* the same for a screen that keeps no state */
     MAX_PASSING_GROUPS = 64,
     POWER_ITERATIONS = 3,           /* to find the axis along which to halve a group */
+    CROWDING_PROBES = 8,            /* centres that are looked at for close neighbours */
+    CROWDED_ERRORS = 48,            /* a neighbour is close within this many errors of the tile */
+    CROWD = 8,                      /* close neighbours, on average, that repay float32 leaves */
+    CROWDING_ROWS = 512,            /* fewer rows do not repay the look */
 };
 /* Both against measuring one row and one group in int16. */
 static const double INT8_GAIN = 0.4, TO_INT8_COST = 0.4;
@@ -78,7 +83,9 @@ enum {
     PREFETCH_WORDS = 1024,         /* how far ahead int8 panels of the rows are fetched */
     CLEARED_SHARE = 3,             /* clearance beats panels if it leaves under 1 row in this many */
     SEEDS_BETWEEN_CLEARANCES = 8,  /* while they do not pay */
+    CLOSE_TRIAL_FEATURES = 32,     /* from here, close trials are measured side by side */
 };
+_Static_assert((int)CLOSE_TRIAL_FEATURES > MAX_BOX_FEATURES, "sorted rows have other places");
 _Static_assert(TILE_TRIALS == 5, "the panels of rows have tiles for up to five trials");
 _Static_assert(BLOCK % PANEL == 0, "a block is whole panels");
 

@@ -85,6 +85,15 @@ cdef double dot(const double *x, const double *y, Index size) noexcept nogil:
     return ordered_sum(x, y, size, PRODUCTS)
 
 
+cdef CenterNorm sparse_norm(Row row) noexcept nogil:
+    cdef CenterNorm norm = CenterNorm(DoubleDouble(0, 0), 0)
+    cdef Index j
+    for j in range(row.size):
+        norm.square = dd_add(norm.square, row.values[j] * row.values[j])
+        norm.n_nonzero += row.values[j] != 0
+    return norm
+
+
 cdef double unstored_square(Row row, const double *center, const CenterNorm *norm,
                             Index n_features) noexcept nogil:
     """The centre's squared norm in the columns that the row lacks, whatever cancels."""
@@ -165,6 +174,13 @@ cdef inline Index deciding_distances(Row row, const CenterTable *table, const in
         centers[i] = table.values + listed[i] * table.n_features
     ordered_sums(row.values, centers, DECIDED_TOGETHER, row.size, SQUARED_DIFFERENCES, out)
     return DECIDED_TOGETHER
+
+
+cdef void measure_listed(Row row, const CenterTable *table, const int32_t *listed, Index count,
+                         double *out) noexcept nogil:
+    cdef Index done = 0
+    while done < count:
+        done += deciding_distances(row, table, listed + done, count - done, out + done)
 
 
 cdef int32_t nearest_of(Row row, const CenterTable *table, const int32_t *candidates,

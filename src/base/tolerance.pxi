@@ -28,3 +28,11 @@ cdef inline vfloat error_below(const Tolerance *tolerance, vfloat square,
     return pick(less(square, splat(LARGEST_SQUARE)),
                 multiply_add(splat(tolerance.per_square) * norm, norm, off * (r + r + off)),
                 splat(INFINITY))
+
+
+cdef inline vfloat least_square_of(const Tolerance *tolerance, vfloat value,
+                                   vfloat norm) noexcept nogil:
+    """The least true squared distance that can have a screen's value."""
+    cdef vfloat a = multiply_add(splat(tolerance.per_norm), norm, splat(tolerance.floor))
+    cdef vfloat r = maximum(root(value) * splat(1 - 2 * tolerance.relative) - a, splat(0))
+    return pick(less(value, splat(LARGEST_SQUARE)), r * r, splat(0))

@@ -58,10 +58,23 @@ cdef class Centers:
         if self.shifts != NULL:
             self.shifts[c] = squared_distance(center, self.previous + c * d, d)
 
-    cdef int become_row(self, Rows rows, Index i) except -1:
-        """Make row i the only centre. This overwrites the float64 that it was made from."""
-        copy_dense(rows.read(i, 1, 0), rows.n_features, <double *>self.source)
-        self.prepare_one(0, 0)
+    cdef int become_row(self, Rows rows, Index i, Index last) except -1:
+        """Make row i the only centre in place of row `last`, in the float64 it was made from."""
+        cdef double *center = <double *>self.source
+        cdef Index j
+        cdef Row row
+        if self.table.norms == NULL:
+            copy_dense(rows.read(i, 1, 0), rows.n_features, center)
+            self.prepare_one(0, 0)
+            return rows.raise_any_fault()
+        # Sparse rows may have far more columns than values.
+        row = rows.read(last, 1, 0)
+        for j in range(row.size):
+            center[row.columns[j]] = 0
+        row = rows.read(i, 1, 0)
+        for j in range(row.size):
+            center[row.columns[j]] = row.values[j]
+        self.table.norms[0] = sparse_norm(row)
         return rows.raise_any_fault()
 
     cdef inline const double *center(self, Index c) noexcept nogil:

@@ -108,8 +108,7 @@ cdef void measure_floats(Rows rows, Index start, const int32_t *listed, Index si
     cdef bint scattered = listed != NULL or rows.index != NULL
     for r in range(size):
         if scattered and r + ahead < size:
-            i = start + listed_row(listed, r + ahead)
-            prefetch_range(rows.address(i), min(4 * d, PREFETCH_BYTES))
+            rows.prefetch_row(start + listed_row(listed, r + ahead))
         i = start + listed_row(listed, r)
         out[r] = ordered_sum(<const float *>rows.address(i), centers + labels[r * label_step] * d,
                              d, SQUARED_DIFFERENCES)

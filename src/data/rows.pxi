@@ -119,6 +119,11 @@ cdef class Rows:
         return self.data + self.stored_row(i) * self.row_bytes
 
     @cython.final
+    cdef inline void prefetch_row(self, Index i) noexcept nogil:
+        prefetch_range(self.address(i),
+                       min(self.n_features * size_of_format(self.format), PREFETCH_BYTES))
+
+    @cython.final
     cdef inline bint has_float_rows(self) noexcept nogil:
         """Whether each row lies at its address as float32, just as kernels should see it."""
         return self.format == FLOAT32 and self.row_bytes != 0 and not self.cosine
@@ -136,6 +141,16 @@ cdef class Rows:
         if is_raised(&self.unusable):
             raise self.explain()
         return 0
+
+    cdef cnp.ndarray all_dense(self):
+        """Dense rows as a float64 matrix."""
+        cdef cnp.ndarray out = new_matrix(self.n_samples, self.n_features, cnp.NPY_FLOAT64)
+        cdef Index d = self.n_features, first, count
+        for first from 0 <= first < self.n_samples by self.per_read:
+            count = min(self.per_read, self.n_samples - first)
+            memcpy(<double *>out.data + first * d, self.read(first, count, 0).values, 8 * count * d)
+        self.raise_any_fault()
+        return out
 
     def dense(self, indices):
         """Some rows as a float64 matrix, as the kernels see them."""

@@ -12,6 +12,7 @@ cdef struct Trials:
     # One step of seeding, as a scorer sees it. Distances are squared and rescaled.
     Index count
     cnp.npy_intp *rows  # [trial]
+    const double *closest  # [row]: the deciding distance to its nearest seed, not rescaled
     float *limits  # [place]: a trial at a larger screen value is not the row's nearest centre
     float *errors  # [place]: how far screen values below the limit can be off
     float *weights  # [place], at most 1; NULL if they are all 1

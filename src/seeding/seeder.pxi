@@ -19,6 +19,8 @@ cdef class Seeder:
     cdef Index *contenders
     cdef Index trial  # the one being folded in
     cdef Centers point  # its row
+    cdef Index point_row
+    cdef CloseTrials close_trials  # None where it would not pay
     cdef bint committing  # whether for good
     cdef double *closest  # [row]: the deciding distance to its nearest seed
     cdef float *norms  # [block of places]: the largest, as the scorer's tolerance needs it
@@ -42,7 +44,7 @@ cdef class Seeder:
         self.gains = arena.take_zeros_each(rows.n_threads, 2 * sizeof(double) * n_trials)
         self.contenders = <Index *>arena.take(sizeof(Index) * n_trials)
         self.trials.count, self.trials.n_clusters = n_trials, n_clusters
-        self.trials.n_blocks = n_blocks
+        self.trials.n_blocks, self.trials.closest = n_blocks, self.closest
         self.trials.rows = <cnp.npy_intp *>arena.take(sizeof(cnp.npy_intp) * n_trials)
         self.trials.seeds = <cnp.npy_intp *>arena.take(sizeof(cnp.npy_intp) * n_clusters)
         if scorer is not None:
@@ -56,7 +58,12 @@ cdef class Seeder:
                 self.trials.weights = <float *>arena.take(sizeof(float) * n_places)
             if scorer.wants_nearest:
                 self.trials.nearest = <int32_t *>arena.take(sizeof(int32_t) * n_places)
-        self.point, self.trials.rows[0] = Centers(rows.dense([first]), rows), first
+            if not rows.sparse and rows.n_features >= CLOSE_TRIAL_FEATURES and (
+                    n_trials <= FLAG_PLANES):
+                self.close_trials = close_trials_for(
+                    rows, &self.trials, self.task_rows, self.gains, self.gain_scale())
+        self.point, self.point_row = Centers(rows.dense([first]), rows), first
+        self.trials.rows[0] = first
         self.commit(0)
 
     def add_seeds(self, const double[:, ::1] draws):
@@ -104,38 +111,50 @@ cdef class Seeder:
         return start + first_reaching(terms, min(BLOCK, n - start), &target)
 
     cdef Index list_contenders(self) except -1:
-        """List the distinct trials that the scorer cannot prove worse than another."""
-        cdef double *gains = <double *>self.gains.first
-        cdef double certain = -INFINITY if self.scorer is None else self.bound_gains()
+        """List the distinct trials that cannot be proved worse than another."""
+        cdef Index n = self.rows.n_samples, count
+        if self.scorer is None:
+            return self.list_reaching(-INFINITY)
+        memset(self.gains.first, 0, self.gains.stride * self.rows.n_threads)
+        self.scorer.prepare(&self.trials)
+        self.rows.run(run_score, self, ceil_div(n, self.task_rows), n * self.scorer.row_cost)
+        if is_raised(&self.weights_are_uneven):
+            return self.list_reaching(-INFINITY)
+        count = self.list_reaching(self.certain_gain())
+        if count == 1 or self.close_trials is None:
+            return count
+        memset(self.gains.first, 0, self.gains.stride * self.rows.n_threads)
+        self.close_trials.measure(self.contenders, count)
+        return self.list_reaching(self.certain_gain())
+
+    cdef Index list_reaching(self, double gain) noexcept:
+        cdef const double *gains = <double *>self.gains.first
         cdef Index count = 0, t, earlier
         for t in range(self.trials.count):
             earlier = 0
             while self.trials.rows[earlier] != self.trials.rows[t]:
                 earlier += 1
             self.contenders[count] = t
-            count += earlier == t and not gains[2 * t] < certain
+            count += earlier == t and not gains[2 * t] < gain
         return count
 
-    cdef double bound_gains(self) except? -1:
-        """Score the trials, and give a gain that one of them is sure to reach."""
-        cdef Index n = self.rows.n_samples, count = self.trials.count, t, thread
+    cdef inline double gain_scale(self) noexcept:
+        return self.scorer.scale * self.scorer.scale * self.weight_scale
+
+    cdef double certain_gain(self) noexcept:
+        """Add up the threads' gains, and give one that some trial is sure to reach."""
         cdef double *gains = <double *>self.gains.first
         cdef double certain = 0
         cdef double rounding = (
             POTENTIAL_ROUNDING + self.n_stretches * POTENTIAL_ROUNDING_PER_STRETCH)
-        memset(self.gains.first, 0, self.gains.stride * self.rows.n_threads)
-        self.scorer.prepare(&self.trials)
-        self.rows.run(run_score, self, ceil_div(n, self.task_rows), n * self.scorer.row_cost)
-        if is_raised(&self.weights_are_uneven):
-            return -INFINITY
+        cdef Index t, thread
         for thread in range(1, self.rows.n_threads):
-            for t in range(2 * count):
+            for t in range(2 * self.trials.count):
                 gains[t] += (<double *>part_of(self.gains, thread))[t]
-        for t in range(count):
+        for t in range(self.trials.count):
             if gains[2 * t] < INFINITY:
                 certain = max(certain, gains[2 * t + 1])
-        return certain * (1 - GAIN_ROUNDING) - rounding * (
-            self.potential * self.scorer.scale * self.scorer.scale * self.weight_scale)
+        return certain * (1 - GAIN_ROUNDING) - rounding * (self.potential * self.gain_scale())
 
     cdef void score_task(self, Index task, int thread) noexcept nogil:
         cdef Index start = task * self.task_rows, first = start // BLOCK, plane, i
@@ -162,7 +181,8 @@ cdef class Seeder:
         cdef double share = 1 if self.scorer is None else 1.0 / (1 + self.trials.n_seeds), total = 0
         cdef Totals totals = self.totals if committing else self.trial_totals
         self.trial, self.committing = trial, committing
-        self.point.become_row(self.rows, self.trials.rows[trial])
+        self.point.become_row(self.rows, self.trials.rows[trial], self.point_row)
+        self.point_row = self.trials.rows[trial]
         self.rows.run(run_fold, self, ceil_div(n, self.task_rows),
                       n * (0.05 + share * (60 + 4 * self.rows.row_cost)))
         if self.task_rows % TASK_ROWS:  # tasks were cut finer than stretches

@@ -15,6 +15,7 @@ cdef class SparseScorer(TrialScorer):
     cdef Index n_used
     cdef double *table  # [slot, trial]. Slot 0 is all zeros.
     cdef double *squares  # [trial]
+    cdef double least_square  # of the trials' squared norms, as the deciding distance has them
     cdef double cancellation  # the most that a value can err, over |x|**2
     cdef Arena arena
 
@@ -44,15 +45,18 @@ cdef class SparseScorer(TrialScorer):
         return sqrt(largest)
 
     cdef int prepare(self, const Trials *trials) except -1:
+        cdef DoubleDouble square
         cdef Index t, j
         cdef Row row
         for j in range(1, self.n_used + 1):
             self.slots[self.used[j]] = 0
         memset(self.table, 0, sizeof(double) * (self.n_used + 1) * self.stride)
-        self.n_used = 0
+        self.n_used, self.least_square = 0, INFINITY
         for t in range(trials.count):
             row = self.rows.read(trials.rows[t], 1, 0)
             self.squares[t] = 1 if self.rows.cosine else dot(row.values, row.values, row.size)
+            square = sparse_norm(row).square
+            self.least_square = min(self.least_square, square.high + square.low)
             for j in range(row.size):
                 if not self.slots[row.columns[j]]:
                     self.n_used += 1
@@ -70,12 +74,27 @@ cdef class SparseScorer(TrialScorer):
             memset(&tallied, 0, sizeof(TrialTally))
             for i in range(start, stop):
                 row = self.rows.read(i, 1, thread)
+                if self.is_out_of_reach(row, trials.closest[i]):
+                    continue
                 if trials.count - first <= DOUBLE_LANES:
                     values = self.measure(row, first, 1)
                 else:
                     values = self.measure(row, first, TRIAL_VECTORS)
                 tally_row(&tallied, trials, start, i - start, values)
             hand_in(&tallied, trials, first, start, stop, gains)
+
+    cdef inline bint is_out_of_reach(self, Row row, double closest) noexcept nogil:
+        """Whether the row shares no column with a trial, and is no nearer to one than `closest`.
+
+        Short rows tie with most trials in this way, which no tolerance could tell.
+        """
+        cdef double stored = 0
+        cdef Index j
+        for j in range(row.size):
+            if self.slots[row.columns[j]]:
+                return False
+            stored += row.values[j] * row.values[j]
+        return (2 if self.rows.cosine else stored + self.least_square) >= closest
 
     cdef inline vfloat measure(self, Row row, Index first, Index n_vectors) noexcept nogil:
         """The values of the trials from `first`. n_vectors is a constant."""

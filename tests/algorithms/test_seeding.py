@@ -4,6 +4,8 @@ import functools
 
 import numpy as np
 import pytest
+import reference
+import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 from support import (
     IRIS,
@@ -96,3 +98,12 @@ def test_same_seed_single_start_success_count(init, count):
 @pytest.mark.parametrize("init, runs", [("random", 10), ("k-means++", 1)])
 def test_automatic_number_of_starts(init, runs):
     assert_allclose(costs_by_seed(init, "auto", 10), costs_by_seed(init, runs, 10))
+
+
+@pytest.mark.parametrize("form", [np.asarray, np.asfortranarray, sp.csr_array])
+def test_trials_that_tie_for_most_rows(form):
+    """Rows of two words each are equally far from nearly all others."""
+    X = np.zeros((1500, 400))
+    X[np.arange(1500)[:, None], np.random.default_rng(0).integers(400, size=(1500, 2))] = 1
+    expected, _ = reference.plusplus(X, 25, np.random.RandomState(0), np.ones(1500))
+    assert_array_equal(kmeans_plusplus(form(X), 25, random_state=0)[1], expected)

@@ -119,6 +119,29 @@ def test_awkward_data_with_moving_centres(kernels, name, d, kind):
     assert count_wrong(kernels, name, X, path[-1:], keeps_state=False) == 0
 
 
+@pytest.mark.parametrize("keeps_state", [False, True])
+def test_crowded_centres_are_told_apart_by_differences(kernels, keeps_state):
+    rng = np.random.default_rng(0)
+    X, centers = nearly_tied(rng, 2000, 40, 75)
+    X, centers = np.vstack([X + 1e4, X - 1e4]), np.vstack([centers + 1e4, centers - 1e4])
+    rows, screen = make_screen(kernels, "QuantizedScreen", X, keeps_state=keeps_state)
+    labels = screen.assign(kernels.Centers(centers, rows))
+    assert screen.has_leaves
+    assert_array_equal(labels, reference.nearest(X, centers))
+
+
+@pytest.mark.parametrize("name", FOR_MANY_COLUMNS[:2])
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("k", [2, 17, 300])
+def test_two_nearest_in_integers(kernels, name, kind, k):
+    X = awkward(kind, np.random.default_rng(k), 700, 70)
+    rows, screen = make_screen(kernels, name, X)
+    labels, distances = screen.rank_two(kernels.Centers(X[:k], rows))
+    expected = reference.deciding_distances(X, X[:k])
+    assert_array_equal(labels, expected.argsort(axis=1, kind="stable")[:, :2])
+    assert_array_equal(distances, np.sort(expected, axis=1)[:, :2])
+
+
 @pytest.mark.parametrize("d", [1, 2, 5])
 @pytest.mark.parametrize("keeps_state", [False, True])
 def test_deep_trees_of_boxes(kernels, d, keeps_state):

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import ClassVar
 
+import numpy as np
+
 from kmeans_core._backend import kernels
 from kmeans_core._data.samples import Samples
 from kmeans_core._engines.cpu.draws import CandidateDraws
@@ -12,6 +14,8 @@ from kmeans_core._engines.cpu.sums import AnySums, grid_of, new_sums
 from kmeans_core._engines.protocol import Draw, FarRow, Transfer
 from kmeans_core._typing import Floats, Indices, Labels
 
+Seeder = kernels.Seeder | kernels.MergedSeeder
+
 
 class CpuEngine:
     """An `Engine`, with the further questions that only rows within reach can answer."""
@@ -20,13 +24,15 @@ class CpuEngine:
 
     def __init__(self, samples: Samples, n_clusters: int, *, keeps_state: bool = True) -> None:
         self.samples, self._keeps_state = samples, keeps_state
+        self._screened = samples  # those that are labelled and summed
         self._plan_for(n_clusters)
         self.reset()
 
     def _plan_for(self, n_clusters: int) -> None:
-        sum_bytes = grid_of(self.samples).bytes_per_cluster(self.samples)
-        self._plan = plan_run(self.samples, n_clusters, sum_bytes, self._keeps_state)
-        self._screen = self._plan.make_screen(self.samples)
+        rows = self._screened
+        sum_bytes = grid_of(rows).bytes_per_cluster(rows)
+        self._plan = plan_run(rows, n_clusters, sum_bytes, self._keeps_state)
+        self._screen = self._plan.make_screen(rows)
         self._sums_fit = self._plan.memory.n_summed >= n_clusters
 
     @staticmethod
@@ -36,6 +42,7 @@ class CpuEngine:
     def reset(self) -> None:
         self._screen.forget()
         self._prepared: kernels.Centers | None = None
+        self._centers: Floats = np.zeros((0, 0))
         self._sums: AnySums | None = None
         self._draws: CandidateDraws | None = None
         self._counted = False  # whether the last pass brought the sums up to date
@@ -45,6 +52,8 @@ class CpuEngine:
         return self._screen.labels
 
     def assign(self, centers: Floats) -> float:
+        if centers is self._centers:
+            return 0.0
         prepared = kernels.Centers(centers, self.samples.rows, self._prepared)
         if self._prepared is None or self._prepared.n_clusters != len(centers):
             self._sums = self._draws = None
@@ -69,12 +78,12 @@ class CpuEngine:
 
     def _new_sums(self, n_clusters: int) -> AnySums:
         n_summed = n_clusters if self._sums_fit else self._plan.memory.n_summed
-        return new_sums(self.samples, n_clusters, self.samples.dtype, n_summed)
+        return new_sums(self._screened, n_clusters, self.samples.dtype, n_summed)
 
     def _counted_sums(self, transfers: Sequence[Transfer]) -> AnySums:
         sums = self._current_sums()
         if not self._counted:
-            sums.recount(self.labels)
+            sums.recount(self._screen.labels)
         self._counted = self._counted and not transfers
         for row, cluster in transfers:
             sums.transfer(row, cluster)
@@ -114,9 +123,12 @@ class CpuEngine:
         """Whether k-means++ has no copy of the rows, and so reads them all for each seed."""
         return not self._screen.keeps_rows
 
-    def seeder(self, n_clusters: int, n_trials: int, first: int) -> "kernels.Seeder":
+    def seeder(self, n_clusters: int, n_trials: int, first: int) -> Seeder:
         """Greedy k-means++ from row `first`, on the screen's copy of the rows if it has one."""
-        screen, rows = self._screen, self.samples.rows
+        return self._new_seeder(n_clusters, n_trials, first)
+
+    def _new_seeder(self, n_clusters: int, n_trials: int, first: int) -> "kernels.Seeder":
+        screen, rows = self._screen, self._screened.rows
         screen.forget()
         scorer: kernels.TrialScorer | None
         if isinstance(screen, kernels.BruteForceScreen) and not rows.sparse:
@@ -129,5 +141,5 @@ class CpuEngine:
             scorer = kernels.SparseScorer(rows, n_trials)
         else:
             scorer = kernels.FloatScorer(rows)
-        largest_weight = self.samples.value_range.largest_weight
+        largest_weight = self._screened.value_range.largest_weight
         return kernels.Seeder(rows, scorer, largest_weight, n_clusters, n_trials, first)

@@ -86,6 +86,13 @@ def _possibly_nearest(samples: Samples, centers: Floats) -> Labels | None:
 
 def top_nearest(samples: Samples, centers: Floats, top: int) -> tuple[Labels, Floats]:
     """Each row's `top` nearest centres and their deciding distances, nearest first."""
+    if top == 1:
+        labels, distances = nearest_with_distances(samples, centers)
+        return labels[:, None], distances[:, None]
+    if top == 2 and isinstance(
+        screen := screen_for_pass(samples, len(centers)), kernels.QuantizedScreen
+    ):
+        return screen.rank_two(samples.check_centers(centers))
     return kernels.TopNearest(samples.rows, samples.check_centers(centers), top).rank()
 
 

@@ -31,7 +31,11 @@ class SizeLimitedEngine(CpuEngine):
         self._flow: kernels.Flow | None = None
 
     def _label(self, prepared: "kernels.Centers") -> None:
+        is_first = not self._prices.any()
         if self._flow is None:
             labels = self._screen.assign(prepared)
             self._flow = kernels.Flow(self.samples.rows, labels, self._prices, *self._limits)
         self._flow.solve(prepared)
+        if is_first:
+            # The first update moves the centres far towards balance, so lower prices will do.
+            self._prices /= 2

@@ -96,6 +96,24 @@ cdef inline void int16_tile(const int32_t **rows, const int32_t **upcoming, Inde
         add_column(rows, n_rows, panel, n_vectors, j, INT16_PAIRS, dots)
 
 
+cdef inline void int16_lone_row(const int32_t *row, const int32_t *panel, Index n_vectors,
+                                Index n_pairs, vint *dots) noexcept nogil:
+    """The tile for one row. Its columns take turns among sums, so that none waits for the last."""
+    cdef vint[TILE_ROWS * PANEL_VECTORS] sums
+    cdef Index whole = n_pairs // TILE_ROWS * TILE_ROWS, j, turn, v
+    for v in range(TILE_ROWS * n_vectors):
+        sums[v] = splat_i(0)
+    for j from 0 <= j < whole by TILE_ROWS:
+        for turn in range(TILE_ROWS):
+            add_column(&row, 1, panel, n_vectors, j + turn, INT16_PAIRS, sums + turn * n_vectors)
+    for j in range(whole, n_pairs):
+        add_column(&row, 1, panel, n_vectors, j, INT16_PAIRS, sums)
+    for v in range(n_vectors):
+        dots[v] = sums[v]
+        for turn in range(1, TILE_ROWS):
+            dots[v] = dots[v] + sums[turn * n_vectors + v]
+
+
 cdef inline void add_column(const int32_t **rows, Index n_rows, const int32_t *panel,
                             Index n_vectors, Index j, Packing packing, vint *sums) noexcept nogil:
     """Add the products of the j-th 32 bits of each row and each centre."""
@@ -159,6 +177,14 @@ cdef class Int16Panels:
 
     cdef inline int32_t *panel(self, Index p) noexcept nogil:
         return self.pairs + p * self.n_pairs * self.width
+
+    cdef inline void multiply_one(self, const int32_t *row, Index slot, vint *dots) noexcept nogil:
+        """The products of one row and the panel that starts at `slot`."""
+        cdef const int32_t *panel = self.pairs + slot * self.n_pairs
+        if self.width == LANES:
+            int16_lone_row(row, panel, 1, self.n_pairs, dots)
+        else:
+            int16_lone_row(row, panel, PANEL_VECTORS, self.n_pairs, dots)
 
     cdef inline vfloat partial_values(self, Index slot, vint dots, float step) noexcept nogil:
         """|c|**2 - 2 x.c for the vector of centres that starts at `slot`."""

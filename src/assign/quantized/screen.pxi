@@ -29,6 +29,8 @@ cdef class QuantizedScreen(Screen):
     cdef Index row_width  # values per stored row
     cdef Int16Panels panels
     cdef Int8Panels int8_panels  # None if there are too few groups
+    cdef CenterLeaves leaves  # None unless the centres are crowded
+    cdef Ranks ranks  # None unless each row's two nearest are asked for
     cdef Flag int8_is_futile  # raised for the rest of a pass in which it does not pay
     cdef Centers incoming  # those of the pass that is being prepared
     cdef Index n_groups, group_size
@@ -60,9 +62,19 @@ cdef class QuantizedScreen(Screen):
     def has_int8_panels(self):
         return self.int8_panels is not None
 
+    @property
+    def has_leaves(self):
+        return self.leaves is not None
+
+    def rank_two(self, Centers centers not None):
+        """As `TopNearest.rank` for two, on a screen that keeps no state."""
+        self.ranks = Ranks(self.rows, centers, 2)
+        self.assign(centers)
+        return self.ranks.labels, self.ranks.distances
+
     def forget(self):
         Screen.forget(self)
-        self.panels = self.int8_panels = self.drifts = self.incoming = None
+        self.panels = self.int8_panels = self.leaves = self.drifts = self.incoming = None
 
     cdef int prepare(self, Centers centers) except -1:
         if not self.has_bounds:
@@ -104,9 +116,12 @@ cdef class QuantizedScreen(Screen):
             max(ceil_div(GROUP_PRODUCTS, d), ceil_div(k, affordable)) if self.keeps_state
             else max(ceil_div(PASSING_GROUP_PRODUCTS, d), ceil_div(k, MAX_PASSING_GROUPS)), width)
         self.n_groups = ceil_div(k, self.group_size)
-        self.panels = self.int8_panels = self.drifts = None  # freed before the next are made
+        self.panels = self.int8_panels = self.leaves = self.drifts = None  # freed first
+        if self.ranks is None and are_crowded(centers, self.copy):
+            self.leaves = CenterLeaves(self.copy.rescaling, k, self.error_scale,
+                                       self.rows.n_threads)
         self.center_at = self.everyone
-        if self.keeps_state and self.n_groups > 1:
+        if (self.keeps_state or self.leaves is not None) and self.n_groups > 1:
             self.center_at = <int32_t *>arena.take(4 * k)
             order_centers(centers, self.copy.rescaling, self.group_size, self.center_at)
         self.group_of = <int32_t *>arena.take(4 * k)
@@ -138,6 +153,8 @@ cdef class QuantizedScreen(Screen):
             center = self.incoming.center(c)
             if not self.has_bounds or memcmp(center, self.centers.center(c), 8 * d):
                 put_center(self.panels, self.int8_panels, slot, center, thread)
+                if self.leaves is not None:
+                    self.leaves.put(slot, center, thread)
             if self.keeps_state:
                 drifts = self.drifts.follow(c, center, self.n_passes, thread)
                 for epoch in range(N_EPOCHS):
@@ -179,7 +196,10 @@ cdef class QuantizedScreen(Screen):
             self.measure_other_groups(state, n_active, tries_int8)
         # 3. Label them, by the deciding distance if two centres are too close to call.
         self.tighten(state)
-        self.conclude(state, n_active, thread)
+        if self.ranks is None:
+            self.conclude(state, n_active, thread)
+        else:
+            self.rank_rows(state, thread)
 
     cdef void find_own_groups(self, TaskState *state, Index n_active) noexcept nogil:
         """Guess each row's group: from its label, or else from bounds in int8."""
@@ -295,11 +315,14 @@ cdef class QuantizedScreen(Screen):
             first = ends[group]
 
     cdef void tighten(self, TaskState *state) noexcept nogil:
-        """Set each active row's limit from its best value so far."""
+        """Set each active row's limit from its best value so far, or its second for `ranks`."""
+        cdef vfloat value
         cdef Index r
         for r from 0 <= r < state.size by LANES:
+            value = load(state.best + r) if self.ranks is None else minimum(
+                load(state.runner_up + r), load(state.best_other + r))
             store(state.limit + r,
-                  upper_bound_of(&self.copy.tolerance, load(state.best + r), load(state.norm + r)))
+                  upper_bound_of(&self.copy.tolerance, value, load(state.norm + r)))
 
     cdef void measure_other_groups(self, TaskState *state, Index n_active,
                                    bint tries_int8) noexcept nogil:
@@ -387,37 +410,41 @@ cdef class QuantizedScreen(Screen):
                 state.lower_bounds[self.group_of[label] * self.task_rows + r] = with_epoch(
                     bound_of(state.runner_up[r]), state.epoch)
             else:
+                if self.leaves is not None and i + 1 < n_active:  # the next is likely close too
+                    self.rows.prefetch_row(state.start + state.active[i + 1])
                 label = self.decide_close_call(state, r, thread)
             self.label_of[state.start + r] = label
 
     cdef int32_t decide_close_call(self, TaskState *state, Index r, int thread) noexcept nogil:
         """Decide among the centres within the limit. Their bounds keep the row active."""
         cdef int32_t *candidates = <int32_t *>part_of(self.lists, thread)
-        cdef const int32_t *row = <const int32_t *>(state.integers + r * self.row_width)
-        cdef vint[PANEL_VECTORS] dots
-        cdef vfloat values, limit = splat(state.limit[r] * state.limit[r])
-        cdef Index count = 0, n_pairs = self.panels.n_pairs, group, slot, v
-        for group in range(self.n_groups):
-            if state.lower_bounds[group * self.task_rows + r] * SHRINK > state.limit[r]:
-                continue
-            slot = group * self.group_size
-            while slot < min((group + 1) * self.group_size, self.n_clusters):
-                if self.panels.width == LANES:
-                    int16_tile(&row, &row, 1, self.panels.pairs, 1, n_pairs, dots)
-                else:
-                    int16_tile(&row, &row, 1, self.panels.pairs + slot * n_pairs, PANEL_VECTORS,
-                               n_pairs, dots)
-                for v in range(self.panels.width // LANES):
-                    values = self.panels.partial_values(slot, dots[v], state.stored[r].step)
-                    count += list_lanes(
-                        not_beyond(values + splat(base_value(state.stored[r])), limit)
-                        & first_bits(self.n_clusters - slot), slot, candidates + count)
-                    slot += LANES
-        for v in range(count):
-            candidates[v] = self.center_at[candidates[v]]
+        cdef Index count = self.list_candidates(state, r, candidates, thread)
         if count == 0:  # only with too small an error_scale
             return self.center_at[state.slot[r]]
         return self.decide(state.start + r, candidates, count, thread)
+
+    cdef void rank_rows(self, TaskState *state, int thread) noexcept nogil:
+        cdef int32_t *candidates = <int32_t *>part_of(self.lists, thread)
+        cdef Index r
+        for r in range(state.size):
+            self.ranks.order(state.start + r, candidates,
+                             self.list_candidates(state, r, candidates, thread), thread)
+
+    cdef Index list_candidates(self, TaskState *state, Index r, int32_t *out,
+                               int thread) noexcept nogil:
+        cdef OpenGroups groups = OpenGroups(state.lower_bounds + r, self.task_rows, state.limit[r],
+                                            self.group_size, self.n_clusters)
+        cdef Index count, i
+        if self.leaves is None:
+            count = list_in_int16(
+                &groups, self.panels, state.integers + r * self.row_width, state.stored[r], out)
+        else:
+            count = list_by_differences(&groups, self.leaves, self.rows.read(state.start + r, 1,
+                                                                             thread).values, out,
+                                        thread)
+        for i in range(count):
+            out[i] = self.center_at[out[i]]
+        return count
 
 
 cdef void run_load_group(void *owner, Index task, int thread) noexcept nogil:
