@@ -80,6 +80,16 @@ def representatives(library, X, k):
     return neighbors(X, X[:k], 5)
 
 
+def silhouette(library, X):
+    score = import_module(OURS if library == OURS else "sklearn.metrics").silhouette_score
+    return partial(score, X, np.arange(len(X)) % 5)
+
+
+def probabilities(n_rows, n_columns):
+    X = np.exp(10 * made_up(f"blobs:{n_rows}:{n_columns}:f8"))
+    return X / X.sum(axis=1, keepdims=True)
+
+
 def made_up(name):
     return load(name, None)
 
@@ -101,10 +111,12 @@ CASES = {
     ),
     "tight groups": lambda lib: fit(lib, made_up("tight:30000:64:f8"), 500, max_iter=20),
     "tight groups, predict": lambda lib: predict(lib, made_up("tight:50000:128:f8"), 1500),
+    "tiny values": lambda lib: fit(lib, probabilities(4000, 1000), 100),
     "column-major": lambda lib: fit(
         lib, np.asfortranarray(made_up("noise:16384:1000:f8")), 20, max_iter=30
     ),
     "50,000 columns": lambda lib: fit(lib, made_up("noise:500:50000:f8"), 20),
+    "20,000 columns, silhouette": lambda lib: silhouette(lib, made_up("blobs:2000:20000:f8")),
     "predict on 16 rows": lambda lib: predict(lib, made_up("blobs:8000:768:f4"), 2000, 16),
     "top=2": lambda lib: top(lib, made_up("blobs:20000:384:f4"), 4096, 2),
     "top=2000": lambda lib: top(lib, made_up("blobs:2000:32:f8"), 2000, 2000),

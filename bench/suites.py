@@ -10,7 +10,7 @@ from importlib import import_module
 from typing import NamedTuple
 
 import numpy as np
-from workloads import SWEEP, TEN, workloads
+from workloads import FITTED, SWEEP, TEN, workloads
 
 OURS = "kmeans_core"
 SEEDS = (0, 1, 2)
@@ -203,9 +203,9 @@ BOTH_RELEASES = (*LEARN, "scikit-learn-1.8")
 FAMILY = workloads(("pixels", 16), ("flights", 100), ("sift78k", 256), ("fashion", 10))
 
 SUITES = {
-    "iterate": Suite("20 iterations from one start", iterate, EVERYONE, TEN),
-    "fit": Suite("Default fit, three seeds", default_fit, ESTIMATORS, TEN),
-    "seed": Suite("kmeans_plusplus", seed_only, LEARN, TEN),
+    "iterate": Suite("20 iterations from one start", iterate, EVERYONE, FITTED),
+    "fit": Suite("Default fit, three seeds", default_fit, ESTIMATORS, FITTED),
+    "seed": Suite("kmeans_plusplus", seed_only, LEARN, FITTED),
     **{
         method: Suite(method, partial(use_model, method=method), SEARCHERS, TEN)
         for method in ("predict", "assign", "score")

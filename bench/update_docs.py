@@ -16,15 +16,16 @@ DOCS = Path(__file__).parent.parent / "docs"
 CHARTED = ["iterate", "fit", "predict"]
 # (least, geometric mean)
 TARGETS = {
-    "iterate": (3, 6),
-    "fit": (4, 12),
-    "seed": (5, 20),
+    "iterate": (3, 7),
+    "fit": (4, 16),
+    "seed": (5, 35),
+    "sparse": (5, 12),
     **dict.fromkeys(["predict", "assign", "score", "transform"], (1.5, 3)),
     "index": (2, 3),
     "small": (4, 6),
     "one-row": (10, 10),
     **dict.fromkeys(["sweep", "restarts", "refine"], (1, 1)),
-    **dict.fromkeys(["sparse", "bisecting"], (3, 5)),
+    "bisecting": (3, 5),
     "minibatch": (3, 3),
     "stream": (5, 5),
     "cosine": (3, 3),

@@ -9,6 +9,11 @@ import scipy.sparse
 
 CACHE = Path(__file__).parent.parent / "build" / "bench"
 FASHION = Path("/usr/share/datasets/fashion-mnist/train-images-idx3-ubyte.gz")
+SIFT_PARTS = {
+    "sift8": np.s_[:65536, 40:48],
+    "sift20k": np.s_[:20000],
+    "sift32": np.s_[:30000, 48:80],
+}
 
 
 class Workload(NamedTuple):
@@ -34,6 +39,14 @@ TEN = workloads(
 )
 
 # Made-up sets are named kind:rows:columns:dtype.
+FITTED = TEN + workloads(
+    ("astronaut", 64),
+    ("fashion50", 20, 130),
+    ("sift32", 60),
+    ("table:10000:20:f8", 30),
+    ("table:100000:24:f8", 100),
+)
+
 SWEEP = workloads(
     ("noise:200000:1:f4", 2, 50),
     ("noise:200000:2:f8", 3, 4096),
@@ -65,6 +78,9 @@ def _made_up(kind, n, d, dtype):
     if kind in ("blobs", "tight"):
         n_groups, width = (30, 10) if kind == "blobs" else (10, 1e4)
         X += rng.uniform(-width, width, (n_groups, d))[rng.integers(n_groups, size=n)]
+    elif kind == "table":  # overlapping groups in correlated columns
+        X += rng.standard_normal((40, d))[rng.integers(40, size=n)]
+        X = X / np.sqrt(np.arange(1, d + 1)) @ rng.standard_normal((d, d))
     elif kind == "repeats":
         X = X[rng.integers(200, size=n)]
     elif kind == "unscaled":
@@ -77,6 +93,14 @@ def _from_packages(name):
         from skimage.data import retina
 
         return retina().reshape(-1, 3)[::2].astype(np.float32)
+    if name == "astronaut":
+        from skimage.data import astronaut
+
+        return astronaut().reshape(-1, 3) / 255
+    if name == "fashion50":
+        from sklearn.decomposition import PCA
+
+        return PCA(50, random_state=0).fit_transform(load("fashion", None).astype(float))
     if name == "fashion":
         pixels = np.frombuffer(gzip.decompress(FASHION.read_bytes()), np.uint8, offset=16)
         return pixels.reshape(-1, 784).astype(np.float32)
@@ -96,7 +120,7 @@ def load(name, folder):
         from sklearn import datasets
 
         return getattr(datasets, f"load_{name}")().data.copy()
-    if name in ("pixels", "fashion", "tokens"):
+    if name in ("pixels", "astronaut", "fashion", "fashion50", "tokens"):
         cached = CACHE / f"{name}.npy"
         if not cached.exists():
             CACHE.mkdir(parents=True, exist_ok=True)
@@ -108,9 +132,8 @@ def load(name, folder):
         from sklearn.feature_extraction.text import TfidfTransformer
 
         return TfidfTransformer().fit_transform(scipy.sparse.load_npz(folder / "news20.npz"))
-    if name in ("sift8", "sift20k"):
-        X = load("sift78k", folder)
-        return (X[:65536, 40:48] if name == "sift8" else X[:20000]).copy()
+    if name in SIFT_PARTS:
+        return load("sift78k", folder)[SIFT_PARTS[name]].copy()
     X = np.load(folder / f"{name}.npz")["X"]
     X = np.ascontiguousarray(X, np.float32 if name == "sift78k" else np.float64)
     return (X - X.mean(axis=0)) / X.std(axis=0) if name == "flights" else X
