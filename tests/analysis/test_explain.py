@@ -11,7 +11,7 @@ from sklearn.compose import make_column_transformer
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
-from support import IRIS, SIX, fit_from, group_means
+from support import IRIS, SIX, fit_from, group_means, peak_bytes
 
 from kmeans_core import BalancedKMeans, KMeans, describe, lloyd_steps, representatives
 
@@ -101,3 +101,8 @@ def test_describe_of_a_balanced_model_ignores_the_order_of_the_rows():
         describe(model, IRIS + 1)["size"].tolist()
         == np.bincount(model.predict(IRIS + 1), None, 5).tolist()
     )
+
+
+def test_representatives_among_ties_take_little_memory():
+    model = KMeans.from_centers(np.random.default_rng(0).normal(size=(100, 4)))
+    assert peak_bytes(lambda: representatives(model, np.zeros((50_000, 4)))) < 64e6

@@ -7,6 +7,8 @@ from kmeans_core._data.samples import Samples
 from kmeans_core._typing import Floats, Indices
 
 DISTANCES_AT_ONCE = 1 << 21
+# Ties can make a candidate of every pair.
+CANDIDATES_AT_ONCE = 1 << 16
 
 
 def nearest_rows(samples: Samples, centers: Floats, count: int) -> Indices:
@@ -20,8 +22,9 @@ def nearest_rows(samples: Samples, centers: Floats, count: int) -> Indices:
         with np.errstate(over="ignore"):
             last = distances[:, -1] if first else np.partition(rough, count - 1, axis=0)[count - 1]
             limits = kernels.shortlist_limits(last.astype(np.float32))
-        near, owners = np.divmod(np.flatnonzero(rough <= limits), k)
-        if len(near):
+        pairs = np.flatnonzero(rough <= limits)
+        for start in range(0, len(pairs), CANDIDATES_AT_ONCE):
+            near, owners = np.divmod(pairs[start : start + CANDIDATES_AT_ONCE], k)
             residuals = kernels.Residuals(part.subset(near).rows, keep_distances=True)
             found = residuals.measure(prepared, owners.astype(np.int32)).distances
             is_nearer = found < distances[owners, -1]
