@@ -97,7 +97,8 @@ cdef class Flow:
             self.rows.run(run_augment, self, 1, SEARCHES_PER_TASK * k * k)
             if self.out_of_memory:
                 raise MemoryError
-        self.horizon = HORIZON_STEPS * np.ptp(self.price_array[:k] - before) or self.horizon
+        if movement := np.ptp(self.price_array[:k] - before):
+            self.horizon = HORIZON_STEPS * movement
 
     cdef void set_quotas(self) noexcept:
         """Turn sizes into excesses. Dear clusters must be full, and cheap ones at their least."""

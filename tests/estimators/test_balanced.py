@@ -5,7 +5,7 @@ import pytest
 import reference
 import scipy.sparse as sp
 from numpy.testing import assert_array_equal
-from scipy.optimize import LinearConstraint, milp
+from scipy.optimize import LinearConstraint, linear_sum_assignment, milp
 from support import IRIS, assert_same_fit, rng
 
 from kmeans_core import BalancedKMeans
@@ -56,3 +56,14 @@ def test_predict_gives_the_nearest_centre_on_any_batch():
 def test_impossible_limits_are_named(arguments, cause):
     with pytest.raises(ValueError, match=cause):
         BalancedKMeans(*arguments).fit(IRIS)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_an_outlier_leaves_no_prices_that_hide_the_costs(seed):
+    random = np.random.default_rng(seed)
+    X = random.normal(size=(6, 2)) * np.c_[[1e12, 1, 1, 1, 1, 1]]
+    model = BalancedKMeans(5, 1, 3, init=X[random.integers(6, size=5)], max_iter=1).fit(X)
+    costs = np.square(X[:, None] - model.cluster_centers_).sum(axis=2)
+    # Each cluster takes one row, and the row that is left goes to its nearest.
+    costs = np.c_[costs, costs.min(axis=1)]
+    assert model.inertia_ == pytest.approx(costs[linear_sum_assignment(costs)].sum(), rel=1e-9)

@@ -7,6 +7,9 @@ from kmeans_core._data.samples import Samples
 from kmeans_core._engines.cpu.engine import CpuEngine
 from kmeans_core._typing import Floats
 
+# Higher prices, left by an outlier that has since been placed, would round the costs away.
+MOST_PRICE_PER_COST = 100
+
 
 class SizeLimits(NamedTuple):
     """The fewest and the most rows in a cluster."""
@@ -31,11 +34,17 @@ class SizeLimitedEngine(CpuEngine):
         self._flow: kernels.Flow | None = None
 
     def _label(self, prepared: "kernels.Centers") -> None:
-        is_first = not self._prices.any()
+        rows, dearest = self.samples.rows, abs(self._prices).max()
         if self._flow is None:
             labels = self._screen.assign(prepared)
-            self._flow = kernels.Flow(self.samples.rows, labels, self._prices, *self._limits)
+            self._flow = kernels.Flow(rows, labels, self._prices, *self._limits)
         self._flow.solve(prepared)
-        if is_first:
+        if dearest == 0:
             # The first update moves the centres far towards balance, so lower prices will do.
             self._prices /= 2
+            return
+        cost = kernels.Residuals(rows).measure(prepared, self.labels).total()
+        if dearest > MOST_PRICE_PER_COST * cost:
+            self._prices[:] = 0
+            self._flow = kernels.Flow(rows, self.labels, self._prices, *self._limits)
+            self._flow.solve(prepared)
