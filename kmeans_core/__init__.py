@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 # In a clone this folder hides the installed package, which holds the compiled kernels.
 __path__ = pkgutil.extend_path(__path__, __name__)
 
-from kmeans_core._algorithms.optimal_1d import kmeans_1d
+from kmeans_core._algorithms.breaks import kmeans_1d
 from kmeans_core._algorithms.steps import lloyd_steps
 from kmeans_core._analysis.silhouette import silhouette_samples, silhouette_score
 from kmeans_core._config import show_config

@@ -13,7 +13,7 @@ from kmeans_core._algorithms.numbering import ranking_of_run
 from kmeans_core._data.samples import Samples
 from kmeans_core._engines.cpu.queries import nearest
 from kmeans_core._estimator import CenterEstimator
-from kmeans_core._parameters import RULES, SEEDING_METHOD, Rule
+from kmeans_core._parameters import FLAT_ALGORITHM, RULES, SEEDING_METHOD, Rule
 from kmeans_core._typing import Callback, Floats, Indices, Init, Labels, Seed, TableLike
 
 
@@ -25,8 +25,10 @@ class BisectingKMeans(CenterEstimator):
 
     Parameters
     ----------
-    n_clusters, random_state, max_iter, verbose, copy_x, algorithm, n_threads, progress
+    n_clusters, random_state, max_iter, verbose, copy_x, n_threads, progress
         As in `KMeans`.
+    algorithm : "lloyd" or "elkan", default="lloyd"
+        Has no effect.
     init : "random", "k-means++", "k-means||" or callable, default="random"
         The start of each split.
     n_init : int, default=1
@@ -48,7 +50,12 @@ class BisectingKMeans(CenterEstimator):
         unless `order` is given.
     """
 
-    _rules: ClassVar[dict[str, Rule]] = {**RULES, "init": SEEDING_METHOD, "n_init": RULES["n"]}
+    _rules: ClassVar[dict[str, Rule]] = {
+        **RULES,
+        "algorithm": FLAT_ALGORITHM,
+        "init": SEEDING_METHOD,
+        "n_init": RULES["n"],
+    }
     # The two parts of a `Tree`.
     _split_centers_: Floats
     _split_children_: NDArray[np.int64]

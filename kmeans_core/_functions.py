@@ -51,7 +51,9 @@ def k_means(
     n_iter : int
         Only with `return_n_iter=True`.
     """
-    run, _ = fit_kmeans(X, sample_weight, check_parameters("k_means", locals()))
+    run, _ = fit_kmeans(
+        X, sample_weight, check_parameters("k_means", locals() | {"compute_labels": True})
+    )
     return tuple(run) if return_n_iter else run[:3]
 
 

@@ -42,8 +42,13 @@ class KMeans(CenterEstimator):
         One seed gives the same bits on any machine and any number of threads.
     copy_x : bool, default=True
         Has no effect: X is never written to.
-    algorithm : "lloyd" or "elkan", default="lloyd"
-        Has no effect: both name the same result, and the method is chosen by the data.
+    algorithm : "lloyd", "elkan" or "hierarchical", default="lloyd"
+        The first two give the same result, by a method that the data chooses. "hierarchical" trains
+        thousands of centres far sooner, and a little less well: it solves cells of the rows on
+        their own, and then iterates with each row seeing only its centre's neighbours, until an
+        iteration gains under 30 `tol` of the inertia. Its labels are still exact.
+    compute_labels : bool, default=True
+        If false, the last pass is skipped: there is no `labels_`, and `inertia_` is an estimate.
     metric : "euclidean" or "cosine", default="euclidean"
         With "cosine", centres have unit length and distances are 1 - cos.
     max_samples : int, float or None, default=None
@@ -96,6 +101,7 @@ class KMeans(CenterEstimator):
         random_state: Seed = None,
         copy_x: bool = True,
         algorithm: str = default.ALGORITHM,
+        compute_labels: bool = True,
         metric: str = default.METRIC,
         max_samples: float | None = None,
         refine: int = False,
@@ -114,6 +120,7 @@ class KMeans(CenterEstimator):
         self.random_state = random_state
         self.copy_x = copy_x
         self.algorithm = algorithm
+        self.compute_labels = compute_labels
         self.metric = metric
         self.max_samples = max_samples
         self.refine = refine

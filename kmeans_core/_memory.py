@@ -22,6 +22,8 @@ SPARE_CENTER_BYTES, SPARE_CENTER_COPIES = 8 << 20, 1.5
 LABEL_BYTES = 12
 # Bytes per row for bounds: the fewest that help, and the most that come before a copy of the rows.
 FEWEST_BOUND_BYTES, RESERVED_BOUND_BYTES = 9, 72
+# Bytes per row to find equal rows, and to seed through them.
+MERGING_BYTES = 32
 # In float64 copies of the centres: eight epochs in float32.
 HISTORY_COPIES = 4
 
@@ -51,6 +53,11 @@ def working_memory(max_memory: float | None, n_values: int) -> int:
 def split_for_pages(memory: int) -> tuple[int, int]:
     """The bytes for a file's pages, and those that are left."""
     return memory // PAGES_DIVISOR, memory - memory // PAGES_DIVISOR
+
+
+def merging_bytes(n_samples: int, n_copied_values: int) -> int:
+    """To merge equal rows. Copied values are held in their own dtype and in float64."""
+    return MERGING_BYTES * n_samples + 16 * n_copied_values
 
 
 def plan_memory(

@@ -62,9 +62,11 @@ _SEED: Rule = (
 )
 _ALL_CPUS: Rule = lambda v: is_integer(v) and v == -1, "-1 for all CPUs"
 SEEDING_METHOD = _either(_one_of("k-means++", "k-means||", "random"), _CALLABLE)
+FLAT_ALGORITHM = _one_of("lloyd", "elkan")
 
 RULES: dict[str, Rule] = {
-    "algorithm": _one_of("lloyd", "elkan"),
+    "algorithm": _one_of("lloyd", "elkan", "hierarchical"),
+    "axis": _optional((is_integer, "an integer")),
     "batch_size": _COUNT,
     "bisecting_strategy": _one_of("biggest_inertia", "largest_cluster"),
     "callback": _optional(_CALLABLE),

@@ -101,6 +101,8 @@ include "seeding/merged.pxi"
 
 # Problems other than Lloyd's.
 include "solvers/optimal_1d.pxi"
+include "solvers/short_lines.pxi"
+include "solvers/neighbors.pxi"
 include "solvers/move_queue.pxi"
 include "solvers/flow.pxi"
 

@@ -44,10 +44,13 @@ for n, d, k in [(6000, 2, 60), (3000, 11, 9), (1500, 70, 140)]:
         record_model(kc.KMeans(k, metric=metric, **options, **short), rows, weights)
         record_model(kc.BisectingKMeans(k, n_init=2, **short), rows, weights)
         record_model(kc.BalancedKMeans(min(k, 20), n_init=2, **short), rows, weights)
+        cells = kc.KMeans(k + 60, algorithm="hierarchical", metric=metric, **short)
+        record("hierarchical", cells.fit(rows, sample_weight=weights).cluster_centers_)
         stream = kc.MiniBatchKMeans(k, batch_size=256, n_init=2, metric=metric, **short)
         record_model(stream, rows, weights)
         record("partial_fit", stream.partial_fit(rows, sample_weight=weights).cluster_centers_)
     record("kmeans_1d", *kc.kmeans_1d(X[:, 0], k), *kc.kmeans_1d(X[:, 1], k, thirds))
+    record("lines", *kc.kmeans_1d(X[:, 0].reshape(-1, 50), 7, thirds[:50], axis=1))
 
 hashes = {solver: digest.hexdigest() for solver, digest in digests.items()}
 print(json.dumps(hashes, indent=1))

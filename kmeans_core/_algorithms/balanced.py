@@ -5,13 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from kmeans_core._algorithms.fit import Fit
-from kmeans_core._algorithms.lloyd import Run, lloyd
+from kmeans_core._algorithms.lloyd import Run, lloyd, until_gains_end
 from kmeans_core._algorithms.restarts import best_of, count_starts
 from kmeans_core._algorithms.seeding import initial_centers
 from kmeans_core._data.samples import Samples
 from kmeans_core._engines.cpu.engine import CpuEngine
 from kmeans_core._engines.cpu.size_limits import SizeLimitedEngine, SizeLimits
-from kmeans_core._engines.protocol import Engine
 from kmeans_core._random import sample_rows
 from kmeans_core._typing import Floats, Labels
 
@@ -89,15 +88,10 @@ def _stages(samples: Samples, limits: SizeLimits, fit: Fit) -> list[Stage]:
 
 
 def _run(stage: Stage, start: Floats, prices: Floats, fit: Fit) -> Run:
-    monitor, tol, costs = fit.monitor, fit.settings.tol, [np.inf]
+    monitor, tol = fit.monitor, fit.settings.tol
     monitor.phase("iterating", fit.settings.max_iter)
-
-    def is_done(iteration: int, centers: Floats, engine: Engine) -> bool:
-        # Limits tie the clusters together, so they creep on long after the gains have ended.
-        costs.append(engine.cost())
-        stopped = bool(monitor) and monitor.observe(iteration, centers, engine)
-        return stopped or costs[-2] - costs[-1] < tol * costs[-1]
-
+    # Limits tie the clusters together, so they creep on long after the gains have ended.
+    is_done = until_gains_end(tol, monitor.observe if monitor else None)
     max_iter = 0 if monitor.stopped else fit.settings.max_iter
     engine = SizeLimitedEngine(*stage, prices)
     return lloyd(engine, start, max_iter, tol * stage.rows.variance, is_done)

@@ -36,7 +36,7 @@ class Fit(NamedTuple):
     def as_users_see(self, run: Run) -> Run:
         """With all columns, the inertia for its cost, and labels that line up with X."""
         labels: Any = run.labels
-        if self.engine_type.distributed:
+        if self.engine_type.distributed and labels is not None:
             labels = labels.persist()
         elif self.blocks is not None and labels is not None:
             from kmeans_core._engines.dask.calls import in_chunks

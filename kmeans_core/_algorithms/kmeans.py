@@ -1,29 +1,40 @@
 """The fit of `KMeans`: sampling, restarts, refinement and numbering around the Lloyd loop."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from kmeans_core._algorithms.fit import Fit, begin_fit
-from kmeans_core._algorithms.lloyd import Run, lloyd
+from kmeans_core._algorithms.hierarchical import hierarchical_start
+from kmeans_core._algorithms.lloyd import Observer, Run, lloyd, until_gains_end
 from kmeans_core._algorithms.numbering import relabel_in_order
 from kmeans_core._algorithms.refine.search import refine
 from kmeans_core._algorithms.restarts import best_of, count_starts
 from kmeans_core._algorithms.seeding import initial_centers
+from kmeans_core._algorithms.unused import label_using_all
+from kmeans_core._data.checks import refuse_many_rows
 from kmeans_core._data.header import Header
 from kmeans_core._data.table import is_dask
 from kmeans_core._engines.cpu.engine import CpuEngine
-from kmeans_core._engines.cpu.merged import has_room_to_merge, merging_engine
+from kmeans_core._engines.cpu.merged import merging_engine
 from kmeans_core._engines.protocol import AnySamples, Engine
+from kmeans_core._memory import merging_bytes
 from kmeans_core._parameters import Settings, is_integer
 from kmeans_core._random import sample_rows
-from kmeans_core._typing import TableLike
+from kmeans_core._typing import Floats, TableLike
 from kmeans_core._warnings import warn, warn_of_unused_clusters
 
 RANDOM_STARTS = 10
 MANY_PASSES = 8
+# The last gains of very many centres come slowly, and those who train them want speed.
+HIERARCHICAL_GAIN_PER_TOL = 30
+
+# Gives an engine that is ready for a run, and its starting centres.
+Begin = Callable[[], tuple[Engine, Floats]]
 
 
 class Attempt(NamedTuple):
@@ -38,8 +49,7 @@ def fit_kmeans(
 ) -> tuple[Run, Header]:
     """The best run as users see it, and the header of X."""
     k = settings.n_clusters
-    if settings.refine and is_dask(X):
-        raise ValueError("refine is not available for Dask input. Refine a sample in memory.")
+    _refuse_conflicts(X, settings)
     if settings.algorithm == "elkan" and k == 1:
         warn(
             "algorithm='elkan' doesn't make sense for a single cluster. Using 'lloyd' instead.",
@@ -47,15 +57,36 @@ def fit_kmeans(
         )
     with begin_fit(X, sample_weight, settings, distributed=True) as fit:
         training = _training_rows(fit)
-        run, n_used = _best_run(_engine_for(training, fit), fit)
-    if training is not fit.samples:
+        run, n_used = _best_run(training, fit)
+    if settings.compute_labels and settings.algorithm == "hierarchical":
+        run = Run(*label_using_all(fit.samples, run.centers)[:3], run.n_iter)
+        n_used = _count_used(run, fit.samples)
+    elif training is not fit.samples and settings.compute_labels:
         run = Run(run.centers, *fit.engine_type.label_once(fit.samples, run.centers), run.n_iter)
+    elif training is not fit.samples:
+        run = run._replace(cost=run.cost * fit.samples.n_weighted / training.n_weighted)
     if settings.order:
         engine = fit.engine_type(fit.samples, k, keeps_state=False)
         ranking = relabel_in_order(engine, run.centers, settings.order)
         run = run._replace(centers=run.centers[ranking], labels=engine.labels)
     warn_of_unused_clusters(n_used, k)
+    run = run if settings.compute_labels else run._replace(labels=None)
     return fit.as_users_see(run), fit.samples.header
+
+
+def _refuse_conflicts(X: TableLike, settings: Settings) -> None:
+    if settings.refine and is_dask(X):
+        raise ValueError("refine is not available for Dask input. Refine a sample in memory.")
+    conflicts = {
+        "Dask input": is_dask(X),
+        "refine": settings.refine,
+        "an array for init, since each cell needs a start of its own": not (
+            isinstance(settings.init, str) or callable(settings.init)
+        ),
+    }
+    for what, is_asked in conflicts.items():
+        if is_asked and settings.algorithm == "hierarchical":
+            raise ValueError(f'algorithm="hierarchical" does not work with {what}.')
 
 
 def _training_rows(fit: Fit) -> AnySamples:
@@ -72,40 +103,67 @@ def _engine_for(samples: Any, fit: Fit) -> Engine:
         return fit.engine_type(samples, k)
     # Merging changes how k-means++ rounds, so there it must not depend on memory.
     is_greedy = isinstance(settings.init, str) and settings.init == "k-means++"
-    if is_greedy or (settings.max_iter >= MANY_PASSES and has_room_to_merge(samples)):
+    has_room = samples.memory >= merging_bytes(samples.n_samples, 0)
+    if is_greedy or (settings.max_iter >= MANY_PASSES and has_room):
         return merging_engine(samples, k)
     return CpuEngine(samples, k)
 
 
-def _best_run(engine: Engine, fit: Fit) -> tuple[Run, int]:
+def _best_run(samples: Any, fit: Fit) -> tuple[Run, int]:
     """The winning start, refined if that is asked for, and how many of its clusters have weight."""
-    settings, monitor, k = fit.settings, fit.monitor, fit.settings.n_clusters
-    threshold = settings.tol * engine.samples.variance
-    observer, on_seed = (monitor.observe, monitor.advance) if monitor else (None, None)
+    settings, monitor = fit.settings, fit.monitor
     n_starts = count_starts(settings.init, settings.n_init, if_random=RANDOM_STARTS)
-
-    def attempt() -> Attempt:
-        engine.reset()
-        monitor.phase("seeding", k - 1)
-        start = initial_centers(engine, k, settings.init, fit.rng, on_seed)
-        monitor.say("Initialization complete")
-        monitor.phase("iterating", settings.max_iter)
-        run = lloyd(engine, start, settings.max_iter, threshold, observer)
-        if run.n_iter < settings.max_iter and not monitor.stopped:
-            monitor.say(f"Converged at iteration {run.n_iter - 1}.")
-        del start  # before more means are made
-        means, weights = engine.means()
-        used = np.flatnonzero(weights)
-        clusters = {hash(means[c].tobytes()) for c in used.tolist()} if n_starts > 1 else set()
-        return Attempt(run, run.cost, len(used), clusters)
-
-    best = best_of(n_starts, attempt, monitor, _is_better)
+    begin: Begin
+    if settings.algorithm == "hierarchical":
+        refuse_many_rows(samples.n_samples, 'algorithm="hierarchical"')
+        begin = partial(hierarchical_start, samples, fit)
+    else:
+        engine = _engine_for(samples, fit)
+        begin = partial(_flat_start, engine, fit)
+    threshold = settings.tol * samples.variance
+    best = best_of(
+        n_starts, partial(_attempt, begin, threshold, n_starts, fit), monitor, _is_better
+    )
     if not settings.refine or monitor.stopped:
         return best.run, best.n_used
     assert isinstance(engine, CpuEngine)
     effort = int(settings.refine)
     run = refine(engine, best.run, effort, settings.max_iter, threshold, fit.rng, monitor)
-    return run, int(np.count_nonzero(np.bincount(run.labels, engine.samples.weights)))
+    return run, _count_used(run, samples)
+
+
+def _flat_start(engine: Engine, fit: Fit) -> tuple[Engine, Floats]:
+    k, on_seed = fit.settings.n_clusters, fit.monitor.advance if fit.monitor else None
+    engine.reset()
+    fit.monitor.phase("seeding", k - 1)
+    return engine, initial_centers(engine, k, fit.settings.init, fit.rng, on_seed)
+
+
+def _attempt(begin: Begin, threshold: float, n_starts: int, fit: Fit) -> Attempt:
+    settings, monitor, (engine, start) = fit.settings, fit.monitor, begin()
+    observer: Observer | None = monitor.observe if monitor else None
+    needs_labels = settings.compute_labels or settings.refine
+    if settings.algorithm == "hierarchical":
+        observer = until_gains_end(HIERARCHICAL_GAIN_PER_TOL * settings.tol, observer)
+        needs_labels = False  # exact ones follow
+    monitor.say("Initialization complete")
+    monitor.phase("iterating", settings.max_iter)
+    labels_last = bool(needs_labels or n_starts > 1 or monitor.wants_inertia)
+    run = lloyd(engine, start, settings.max_iter, threshold, observer, labels_last)
+    if run.n_iter < settings.max_iter and not monitor.stopped:
+        monitor.say(f"Converged at iteration {run.n_iter - 1}.")
+    is_rough = settings.algorithm == "hierarchical" or run.n_iter == settings.max_iter
+    if is_rough and not labels_last and run.cost:
+        # These are not the labels of the centres, so they cannot show one to be unused.
+        return Attempt(run, run.cost, len(start), set())
+    means, weights = engine.means()
+    used = np.flatnonzero(weights)
+    clusters = {hash(means[c].tobytes()) for c in used.tolist()} if n_starts > 1 else set()
+    return Attempt(run, run.cost, len(used), clusters)
+
+
+def _count_used(run: Run, samples: Any) -> int:
+    return int(np.count_nonzero(np.bincount(run.labels, samples.weights)))
 
 
 def _is_better(attempt: Attempt, best: Attempt) -> bool:

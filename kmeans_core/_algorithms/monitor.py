@@ -41,9 +41,9 @@ class Monitor:
             self._bar.set_description(name, refresh=False)
             self._bar.reset(n_steps)
 
-    def advance(self) -> None:
+    def advance(self, n_steps: int = 1) -> None:
         if self._bar is not None:
-            self._bar.update()
+            self._bar.update(n_steps)
 
     def say(self, line: str) -> None:
         if self._verbose:

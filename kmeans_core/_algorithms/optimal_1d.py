@@ -4,68 +4,16 @@ The kernel finds the best clusters when each costs a penalty. The optimal sum of
 convex in k, so some penalty gives k clusters, or ties counts on both sides of k.
 """
 
-from typing import NamedTuple
-
 import numpy as np
-from numpy.typing import ArrayLike
 
-from kmeans_core._data.checks import require_rows
-from kmeans_core._data.samples import Samples, read_samples
-from kmeans_core._data.table import read_table
+from kmeans_core._data.samples import Samples
 from kmeans_core._engines.cpu.line import Line
-from kmeans_core._engines.cpu.queries import nearest_with_cost
-from kmeans_core._parameters import check_parameters
-from kmeans_core._typing import Floats, Indices, Labels
-from kmeans_core._warnings import warn_of_unused_clusters
+from kmeans_core._typing import Floats, Indices
 
 # A problem with values merged this many at a time suggests the penalty.
 MERGED = 16
 # A cost under this share of the weight times the squared range may have lost its digits.
 TRUSTED_SHARE = 1e-16
-
-
-class Breaks(NamedTuple):
-    """The result of `kmeans_1d`."""
-
-    centers: Floats
-    labels: Labels
-    edges: Floats
-    inertia: float
-
-
-def kmeans_1d(
-    x: ArrayLike,
-    n_clusters: int,
-    sample_weight: ArrayLike | None = None,
-    *,
-    n_threads: int | None = None,
-) -> Breaks:
-    """Cluster numbers with the least possible sum of squares, in O(n) memory.
-
-    `x` is a vector or a single column.
-
-    Returns
-    -------
-    centers : float64 ndarray of shape (n_clusters,)
-        In ascending order.
-    labels : int32 ndarray of shape (n_samples,)
-    edges : float64 ndarray of shape (n_clusters + 1,)
-        The least value, the points halfway between centres, and the largest value.
-    inertia : float
-    """
-    settings = check_parameters("kmeans_1d", locals())
-    table = read_table(x, "x", takes_vector=True)
-    samples = read_samples(table, sample_weight, n_threads=settings.n_threads)
-    if samples.n_features != 1:
-        raise ValueError(f"x must be a vector or one column, but has {samples.n_features} columns.")
-    require_rows(samples.n_samples, n_clusters)
-    centers = optimal_centers(samples.for_training(), settings.n_clusters)
-    labels, cost = nearest_with_cost(samples, centers)
-    centers = centers.ravel()
-    warn_of_unused_clusters(len(np.unique(centers)), n_clusters)
-    column = samples.matrix()
-    edges = np.r_[column.min(), centers[:-1] / 2 + centers[1:] / 2, column.max()].astype(float)
-    return Breaks(centers, labels, edges, samples.to_inertia(cost))
 
 
 def optimal_centers(samples: Samples, n_clusters: int) -> Floats:

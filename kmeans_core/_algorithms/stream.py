@@ -7,8 +7,9 @@ import numpy as np
 from numpy.random import RandomState
 from numpy.typing import NDArray
 
+from kmeans_core._algorithms.unused import label_using_all
 from kmeans_core._data.samples import Samples
-from kmeans_core._engines.cpu.queries import farthest_rows, fold_into_means, nearest_with_cost
+from kmeans_core._engines.cpu.queries import fold_into_means
 from kmeans_core._metrics import Metric
 from kmeans_core._typing import Floats, Indices, Labels
 
@@ -102,19 +103,8 @@ class Stream:
 
     def fill_unused(self, samples: Samples) -> tuple[Labels, float]:
         """Label all rows, first moving centres without any to the farthest rows."""
-        k, previous_cost = len(self.means), np.inf
-        while True:
-            centers = self.centers(samples.dtype, samples.metric)
-            labels, cost = nearest_with_cost(samples, centers)
-            # A sample of the rows usually shows every cluster in use.
-            for part in (slice(None, None, 1 + len(labels) // (64 * k)), slice(None)):
-                weights = None if samples.weights is None else samples.weights[part]
-                if (sizes := np.bincount(labels[part], weights, k)).all():
-                    return labels, cost
-            unused = np.flatnonzero(sizes == 0)
-            far = farthest_rows(samples, centers, labels, len(unused))
-            if not far or cost >= previous_cost:
-                return labels, cost
-            unused, previous_cost = unused[: len(far)], cost
-            self.means[unused] = samples.rows.dense([found.row for found in far])
-            self.counts[unused], self.has_won[unused] = 1, True
+        filled = label_using_all(samples, self.centers(samples.dtype, samples.metric))
+        if moved := list(filled.moved_to):
+            self.means[moved] = samples.rows.dense(list(filled.moved_to.values()))
+            self.counts[moved], self.has_won[moved] = 1, True
+        return filled.labels, filled.cost

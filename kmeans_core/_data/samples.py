@@ -1,6 +1,7 @@
 """Rows with their weights, metric and statistics: what every algorithm is handed."""
 
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -197,15 +198,36 @@ class Samples:
         else:
             part = self._variant(self._values, index, weights, idle_cost=0.0)
         if weighted or self.weights is None:
-            part._value_range = self._value_range
+            part._value_range = self.value_range if self._stats else self._value_range
         return part
 
-    def counted(self, rows: Indices, counts: Floats) -> "Samples":
-        """A copy of some of these unweighted rows, each standing for a count of them."""
+    def subsets(self, groups: list[Indices]) -> Iterator["Samples"]:
+        """`subset` of each group of rows in turn. One sweep of a file serves as many as it can."""
+        first = 0
+        while first < len(groups):
+            stop, size = first + 1, len(groups[first])
+            while isinstance(self._values, Pages) and stop < len(groups):
+                if not self._values.can_copy(size := size + len(groups[stop])):
+                    break
+                stop += 1
+            if stop == first + 1:
+                yield self.subset(groups[first])
+            else:
+                batch = self.subset(np.concatenate(groups[first:stop]))
+                ends = np.cumsum([len(rows) for rows in groups[first:stop]])
+                yield from map(batch.subset, np.split(np.arange(ends[-1]), ends[:-1]))
+            first = stop
+
+    def of_points(self, points: Floats) -> "Samples":
+        """Other rows, such as centres, with the same metric and threads."""
+        return Samples(Table(points), None, self.metric, self.n_threads)
+
+    def counted(self, rows: Indices, counts: Floats, copies: bool, memory: int) -> "Samples":
+        """Some of these unweighted rows, each standing for a count of them."""
         index = rows if self._index is None else self._index[rows]
-        if self.sparse:
-            return self._variant(self._values, index, counts)
-        return self._variant(self._values[index], None, counts, in_file=False)
+        if copies or isinstance(self._values, Pages):
+            return self._variant(self._values[index], None, counts, in_file=False, memory=memory)
+        return self._variant(self._values, index, counts, memory=memory)
 
     def _is_worth_copying(self, n_rows: int) -> bool:
         """Whether these rows are few, and so slow to pick out that it should be done only once."""

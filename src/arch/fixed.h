@@ -14,6 +14,7 @@ enum {
     READ_SIZE = 1024,     /* values per read, and so per sum of those squares */
     EQUAL_ROWS_PARTS = 256,      /* whose totals seeding adds if equal rows are merged */
     MOST_TALLIED_ROWS = 1 << 15, /* in such a part */
+    SHORT_LINE = 256,            /* the most values that the plain programme solves */
     FALL_BETWEEN_FRESH_TOTALS = 256,
 };
 _Static_assert(PARTIAL_SUMS == 8, "ordered_sum folds eight sums by hand");

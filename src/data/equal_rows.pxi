@@ -162,11 +162,14 @@ cdef class EqualRows:
             (<double *>self.counts.data)[i] = table.entries[i].count
         return True
 
-    def confirm(self, Rows distinct not None):
-        """Whether each row equals the one of these, the rows `firsts`, that has its hash."""
+    def confirm(self, Rows distinct not None, bint copies):
+        """Whether each row equals the one of these, the rows `firsts`, that has its hash.
+
+        `copies` allows a float64 copy of dense ones, which is quicker.
+        """
         self.distinct = distinct
-        self.originals = None if distinct.sparse else distinct.all_dense()
-        self.rows.run(run_compare_part, self, self.n_parts,
+        self.originals = distinct.all_dense() if copies else None
+        self.rows.run(run_match_part, self, self.n_parts,
                       2.0 * self.rows.n_samples * self.rows.row_cost)
         self.originals = None
         self.shares = <Share *>self.arena.take(sizeof(Share) * count_of(&self.n_tallies))
@@ -205,7 +208,8 @@ cdef class EqualRows:
             prefetch(table.slots + (tallies[min(i + TALLIES_AHEAD, size - 1)].key >> table.shift))
             tallies[i].key = add_tally(table, tallies[i])
 
-    cdef void compare_part(self, Index part, int thread) noexcept nogil:
+    cdef void match_part(self, Index part, int thread) noexcept nogil:
+        """Turn each row's place in its part into its distinct row, and compare the two."""
         cdef const Tally *tallies = self.tallies + self.part_starts[part]
         cdef Index stop = self.stop_of(part), first, count, i
         cdef Row row
@@ -215,8 +219,10 @@ cdef class EqualRows:
             row = self.rows.read(first, count, thread)
             for i in range(first, first + count):
                 self.distinct_of[i] = tallies[self.distinct_of[i]].key
-            if self.rows.sparse:
-                equal &= are_equal(row, self.distinct.read(self.distinct_of[first], 1, thread))
+            if self.originals is None:
+                for i in range(first, first + count):
+                    equal &= are_equal(row, self.distinct.read(self.distinct_of[i], 1, thread))
+                    row.values += row.size
             elif row.size == 3:  # a constant width unrolls
                 equal &= self.match_originals(row.values, 3, first, count)
             else:
@@ -256,8 +262,8 @@ cdef void run_tally_part(void *owner, Index task, int thread) noexcept nogil:
     (<EqualRows>owner).tally_part(task, thread)
 
 
-cdef void run_compare_part(void *owner, Index task, int thread) noexcept nogil:
-    (<EqualRows>owner).compare_part(task, thread)
+cdef void run_match_part(void *owner, Index task, int thread) noexcept nogil:
+    (<EqualRows>owner).match_part(task, thread)
 
 
 cdef void run_spread_part(void *owner, Index task, int thread) noexcept nogil:

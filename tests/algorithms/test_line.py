@@ -74,3 +74,53 @@ def test_small_groups_among_huge_values(scale):
     assert kmeans_1d(np.r_[near, np.repeat(far, 900)], 27).inertia == pytest.approx(
         kmeans_1d(near, 20).inertia, rel=1e-12
     )
+
+
+@pytest.mark.filterwarnings("ignore:Number of distinct")
+@pytest.mark.parametrize("n", [5, 8, 17, 33, 128, 256, 257])
+@pytest.mark.parametrize("k", [1, 2, 5])
+@pytest.mark.parametrize("kind", ["ties", "offset", "outliers", "tiny"])
+def test_each_line_is_solved_as_if_alone(n, k, kind):
+    x, weights = rng(n).normal(size=(12, n)), rng(k).integers(3, size=(12, n)) + np.eye(1, n)
+    x = {"ties": x.round(), "offset": x + 1e6, "outliers": x**31, "tiny": x * 1e-120}[kind]
+    for w in (None, weights):
+        together = kmeans_1d(x, k, w, axis=1)
+        alone = [kmeans_1d(x[i], k, None if w is None else w[i]) for i in range(12)]
+        assert_allclose(together.inertia, [line.inertia for line in alone], rtol=1e-9)
+        distances = np.square(x[:, :, None] - together.centers[:, None])
+        assert_array_equal(together.labels, distances.argmin(axis=2))
+        assert_array_equal(together.edges[:, [0, -1]], [line.edges[[0, -1]] for line in alone])
+
+
+def test_the_other_axes_come_first():
+    x, weights = rng(0).normal(size=(3, 20, 4)).astype("f2"), rng(1).random(20)
+    found, alone = kmeans_1d(x, 6, weights, axis=1), kmeans_1d(x[2, :, 1], 6, weights)
+    assert [part.shape for part in found] == [(3, 4, 6), (3, 4, 20), (3, 4, 7), (3, 4)]
+    for part, expected in zip(found, alone, strict=True):
+        assert_allclose(part[2, 1], expected)
+    assert_array_equal(kmeans_1d(x, 6, weights[:, None], axis=-2).centers, found.centers)
+
+
+@pytest.mark.parametrize("n", [4, 400])
+def test_poor_lines_do_not_stop_the_others(n):
+    x = np.tile([[7, 7, 7, 7], [0, 1, 10, 11], [0, 1, 10, 11]], n // 4)
+    with pytest.warns(Warning, match="distinct clusters"):
+        found = kmeans_1d(x, 2, [[1], [0], [2]], axis=1)
+    assert found.centers.tolist() == [[7, 7], [0.5, 10.5], [0.5, 10.5]]
+    assert found.inertia.tolist() == [0, 0, n / 2]
+
+
+@pytest.mark.parametrize(
+    "x, weights, axis, cause",
+    [
+        ([[1, np.nan, 2]], None, 1, "NaN"),
+        ([[1, 2, 3]], None, 0, "n_samples=1"),
+        ([[1, 2, 3]], None, 2, "axis 2"),
+        ([[1, 2, 3]], [1, 2], 1, "sample_weight has shape"),
+        ([[1, 2, 3]], [1, -2, 1], 1, "negative"),
+        (np.ones((0, 3)), None, 1, "no values"),
+    ],
+)
+def test_bad_lines_are_named(x, weights, axis, cause):
+    with pytest.raises(ValueError, match=cause):
+        kmeans_1d(x, 2, weights, axis=axis)

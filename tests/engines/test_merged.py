@@ -75,14 +75,15 @@ def test_mostly_distinct_rows_are_not_merged():
     assert not is_merged(rng(0).normal(size=(3000, 2)).repeat(3, axis=0))
 
 
-def test_rows_are_compared_by_value_and_not_only_by_hash():
+@pytest.mark.parametrize("copies", [False, True])
+def test_rows_are_compared_by_value_and_not_only_by_hash(copies):
     X = repeats()
     for change, verdict in ((0, True), (1e-9, False)):
         equal = kernels.EqualRows(kernels.DenseRows(X))
         assert equal.find(1000)
         distinct = X[equal.firsts]
         distinct[-1, -1] += change
-        assert equal.confirm(kernels.DenseRows(distinct)) == verdict
+        assert equal.confirm(kernels.DenseRows(distinct), copies) == verdict
 
 
 def test_unusable_values_are_named():
@@ -96,3 +97,10 @@ def test_memory_stays_within_the_promise():
     X = repeats(4_000_000, 900_000, 2)
     assert is_merged(X)
     assert peak_bytes(lambda: kc.k_means(X, 8, max_iter=2)) < (3 * 2 + 40) * len(X) + 64e6
+
+
+def test_a_small_budget_spares_the_copies_and_changes_nothing():
+    X, options = repeats(200_000, 40_000, 64), {"max_iter": 2, "random_state": 0}
+    lean = kc.KMeans(4, max_memory=1e6, **options)
+    assert peak_bytes(lambda: lean.fit(X)) < 40 * len(X) + 2e6
+    assert_same_fit(lean, kc.KMeans(4, **options).fit(X))

@@ -22,9 +22,17 @@ class CpuEngine:
 
     distributed: ClassVar[bool] = False
 
-    def __init__(self, samples: Samples, n_clusters: int, *, keeps_state: bool = True) -> None:
+    def __init__(
+        self,
+        samples: Samples,
+        n_clusters: int,
+        *,
+        keeps_state: bool = True,
+        screened: Samples | None = None,
+    ) -> None:
+        """`screened` are the rows to label and sum, if others stand in for the samples."""
         self.samples, self._keeps_state = samples, keeps_state
-        self._screened = samples  # those that are labelled and summed
+        self._screened = screened or samples
         self._plan_for(n_clusters)
         self.reset()
 
@@ -44,11 +52,16 @@ class CpuEngine:
         self._prepared: kernels.Centers | None = None
         self._centers: Floats = np.zeros((0, 0))
         self._sums: AnySums | None = None
+        self._cost: float | None = None
         self._draws: CandidateDraws | None = None
         self._counted = False  # whether the last pass brought the sums up to date
 
     @property
     def labels(self) -> Labels:
+        return self._screened_labels
+
+    @property
+    def _screened_labels(self) -> Labels:
         return self._screen.labels
 
     def assign(self, centers: Floats) -> float:
@@ -59,7 +72,7 @@ class CpuEngine:
             self._sums = self._draws = None
             if len(centers) > self._screen.max_clusters:
                 self._plan_for(len(centers))
-        self._centers = centers
+        self._centers, self._cost = centers, None
         if prepared.shift:
             self._label(prepared)
         self._prepared = prepared
@@ -83,7 +96,7 @@ class CpuEngine:
     def _counted_sums(self, transfers: Sequence[Transfer]) -> AnySums:
         sums = self._current_sums()
         if not self._counted:
-            sums.recount(self._screen.labels)
+            sums.recount(self._screened_labels)
         self._counted = self._counted and not transfers
         for row, cluster in transfers:
             sums.transfer(row, cluster)
@@ -95,7 +108,10 @@ class CpuEngine:
 
     def cost(self) -> float:
         assert self._prepared is not None
-        return kernels.Residuals(self.samples.rows).measure(self._prepared, self.labels).total()
+        if self._cost is None:
+            residuals = kernels.Residuals(self.samples.rows)
+            self._cost = residuals.measure(self._prepared, self.labels).total()
+        return self._cost
 
     def farthest(self, count: int) -> list[FarRow]:
         return farthest_rows(self.samples, self._centers, self.labels, count)

@@ -1,9 +1,12 @@
-"""The best cuts of sorted values, when each cluster costs a penalty."""
+"""The kernels for one dimension."""
 
 import numpy as np
 
 from kmeans_core._backend import kernels
-from kmeans_core._typing import Floats, Indices
+from kmeans_core._data.samples import Samples
+from kmeans_core._typing import Floats, Indices, Labels
+
+MAX_SHORT_LINE = kernels.MAX_SHORT_LINE
 
 
 class Line:
@@ -26,3 +29,11 @@ class Line:
 
     def best_cuts(self, penalty: float) -> Indices:
         return self._solver.best_cuts(penalty)
+
+
+def solve_short_lines(
+    lines: Samples, weights: Samples | None, n_clusters: int
+) -> tuple[Floats, Labels, Floats]:
+    """The optimal centres, the labels and the inertia of each row of `lines`."""
+    solved = kernels.ShortLines(lines.rows, None if weights is None else weights.rows, n_clusters)
+    return solved.centers, solved.labels, solved.inertias

@@ -9,14 +9,14 @@ from kmeans_core._data.samples import Samples
 from kmeans_core._engines.cpu.engine import CpuEngine
 from kmeans_core._engines.cpu.sums import new_sums
 from kmeans_core._engines.protocol import Transfer
+from kmeans_core._memory import merging_bytes
 from kmeans_core._typing import Floats, Labels
 
 # Merging repays its passes, and fits the memory promise, from this many rows for each distinct one.
 FEWEST_REPEATS = 4
 FEWEST_ROWS = 4096
-# Dense distinct rows are copied.
+# Dense distinct rows are copied if there is room, and always out of a file.
 MOST_DISTINCT_VALUES = 6 << 20
-BYTES_PER_ROW = 36
 # The sample is this many runs of rows, so that it touches few of a file's pages.
 N_RUNS = 16
 
@@ -28,8 +28,7 @@ class MergedEngine(CpuEngine):
         self, samples: Samples, n_clusters: int, equal: "kernels.EqualRows", distinct: Samples
     ) -> None:
         self._equal = equal
-        super().__init__(distinct, n_clusters)
-        self.samples = samples
+        super().__init__(samples, n_clusters, screened=distinct)
 
     def reset(self) -> None:
         super().reset()
@@ -60,10 +59,6 @@ class MergedEngine(CpuEngine):
         return kernels.MergedSeeder(seeder, self._equal)
 
 
-def has_room_to_merge(samples: Samples) -> bool:
-    return samples.memory >= BYTES_PER_ROW * samples.n_samples + 16 * MOST_DISTINCT_VALUES
-
-
 def merging_engine(samples: Samples, n_clusters: int) -> CpuEngine:
     """It merges equal rows if there are many. The values alone decide that, not their container."""
     n = samples.n_samples
@@ -75,8 +70,11 @@ def merging_engine(samples: Samples, n_clusters: int) -> CpuEngine:
     if kernels.estimate_distinct(samples.rows, N_RUNS, math.isqrt(n) // 2) <= most:
         equal = kernels.EqualRows(samples.rows)
         if equal.find(most):
-            distinct = samples.counted(equal.firsts, equal.counts)
-            if equal.confirm(distinct.rows):
+            needed = merging_bytes(n, len(equal.firsts) * samples.n_features)
+            copies = not samples.sparse and (samples.in_file or needed <= samples.memory)
+            left = samples.memory - (needed if copies else merging_bytes(n, 0))
+            distinct = samples.counted(equal.firsts, equal.counts, copies, max(left, 1))
+            if equal.confirm(distinct.rows, copies):
                 return MergedEngine(samples, n_clusters, equal, distinct)
         del equal  # before the engine takes its memory
     return CpuEngine(samples, n_clusters)

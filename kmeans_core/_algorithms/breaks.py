@@ -1,0 +1,134 @@
+"""`kmeans_1d`: the optimal bins of one line of values, or of every line of an array."""
+
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from kmeans_core._algorithms.optimal_1d import optimal_centers
+from kmeans_core._data.arrays import as_array, plain
+from kmeans_core._data.checks import as_vector, require_rows, weight_unit_for
+from kmeans_core._data.samples import Samples, read_samples
+from kmeans_core._data.table import in_memory, read_table
+from kmeans_core._engines.cpu.line import MAX_SHORT_LINE, solve_short_lines
+from kmeans_core._engines.cpu.queries import nearest_with_cost
+from kmeans_core._parameters import check_parameters
+from kmeans_core._typing import Floats, Labels
+from kmeans_core._warnings import warn_of_unused_clusters
+
+
+class Breaks(NamedTuple):
+    """The result of `kmeans_1d`."""
+
+    centers: Floats
+    labels: Labels
+    edges: Floats
+    inertia: Any  # a float, or with `axis` an array
+
+
+def kmeans_1d(
+    x: ArrayLike,
+    n_clusters: int,
+    sample_weight: ArrayLike | None = None,
+    *,
+    axis: int | None = None,
+    n_threads: int | None = None,
+) -> Breaks:
+    """Cluster numbers with the least possible sum of squares, in O(n) memory.
+
+    `x` is a vector or a single column. With `axis` it is any array, each line along that axis is
+    a problem of its own, and the other axes come first in every result. `sample_weight` then has
+    the length of a line, or broadcasts to `x`. A line without any weight is solved as if its
+    weights were equal, and has inertia 0.
+
+    Returns
+    -------
+    centers : float64 ndarray of shape (n_clusters,)
+        In ascending order. The last repeats if distinct values run out.
+    labels : int32 ndarray of shape (n_samples,)
+    edges : float64 ndarray of shape (n_clusters + 1,)
+        The least value, the points halfway between centres, and the largest value.
+    inertia : float
+    """
+    settings = check_parameters("kmeans_1d", locals())
+    k, n_threads = settings.n_clusters, settings.n_threads
+    if axis is None:
+        table = read_table(x, "x", takes_vector=True)
+        samples = read_samples(table, sample_weight, n_threads=n_threads)
+        if samples.n_features != 1:
+            raise ValueError(
+                f"x must be a vector or one column, but has {samples.n_features} columns. "
+                "Pass `axis` to solve each line of an array."
+            )
+        centers, labels, inertia = _solve_line(samples, k)
+        column = samples.matrix()
+        least, most = column.min(), column.max()
+    else:
+        x = np.moveaxis(plain(as_array(in_memory(x), "x")), axis, -1)
+        weights = None if sample_weight is None else _weights_like(x, sample_weight, axis)
+        centers, labels, inertia, least, most = _solve_lines(x, weights, k, n_threads)
+    edges = np.empty((*centers.shape[:-1], k + 1))
+    edges[..., 0], edges[..., -1] = least, most
+    edges[..., 1:-1] = centers[..., :-1] / 2 + centers[..., 1:] / 2
+    warn_of_unused_clusters(1 + int(np.count_nonzero(np.diff(centers), axis=-1).min()), k)
+    return Breaks(centers, labels, edges, inertia)
+
+
+def _solve_line(samples: Samples, k: int) -> tuple[Floats, Labels, float]:
+    require_rows(samples.n_samples, k)
+    centers = optimal_centers(samples.for_training(), k)
+    labels, cost = nearest_with_cost(samples, centers)
+    return centers.ravel(), labels, samples.to_inertia(cost)
+
+
+def _weights_like(x: np.ndarray, sample_weight: ArrayLike, axis: int) -> np.ndarray:
+    """Checked weights in the shape of x, whose `axis` has been moved to the end."""
+    weights = as_vector(sample_weight, "sample_weight")
+    shape = np.moveaxis(x, -1, axis).shape
+    try:
+        if weights.shape != x.shape[-1:]:
+            weights = np.moveaxis(np.broadcast_to(weights, shape), axis, -1)
+    except ValueError:
+        raise ValueError(f"sample_weight has shape {weights.shape}, but x has {shape}.") from None
+    weight_unit_for(weights.min(), weights.max() or 1)
+    return np.broadcast_to(weights, x.shape)
+
+
+def _solve_lines(x: np.ndarray, weights: Any, k: int, n_threads: int | None) -> list[Any]:
+    """The centres, labels, inertia, least and largest value of each line along the last axis."""
+    if not x.size:
+        raise ValueError("x has no values.")
+    require_rows(n := x.shape[-1], k)
+    lines = read_samples(read_table(x.reshape(-1, n), "x"), n_threads=n_threads)
+    weights = None if weights is None else weights.reshape(-1, n)
+    if n <= MAX_SHORT_LINE:
+        weight_rows = None if weights is None else read_samples(weights, n_threads=n_threads)
+        found: Any = solve_short_lines(lines, weight_rows, k)
+    else:
+        found = _solve_long_lines(lines, weights, k)
+    if not np.isfinite(found[2]).all():
+        raise ValueError("The inertia overflows float64. Rescale x or sample_weight.")
+    values = lines.matrix()
+    found = *found, values.min(axis=1), values.max(axis=1)
+    return [part.reshape(x.shape[:-1] + part.shape[1:]) for part in found]
+
+
+def _solve_long_lines(lines: Samples, weights: Any, k: int) -> list[np.ndarray]:
+    """The sweeps of a long line let go of the GIL, so each thread takes lines of its own."""
+    lines.check_values()
+    values = lines.matrix()
+
+    def solve(i: int) -> tuple[Floats, Labels, float]:
+        has_weight = weights is None or weights[i].any()
+        own = weights[i] if has_weight and weights is not None else None
+        centers, labels, inertia = _solve_line(
+            read_samples(values[i, :, None], own, n_threads=1), k
+        )
+        return centers, labels, inertia * has_weight
+
+    pool = ThreadPoolExecutor(lines.rows.n_threads)
+    try:
+        return list(map(np.array, zip(*pool.map(solve, range(len(values))), strict=True)))
+    finally:
+        pool.shutdown(cancel_futures=True)  # or Ctrl-C would wait for all lines

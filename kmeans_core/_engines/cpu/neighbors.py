@@ -1,0 +1,58 @@
+"""The engine in which a row sees only the neighbours of its centre."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from kmeans_core._backend import kernels
+from kmeans_core._data.samples import Samples
+from kmeans_core._engines.cpu.engine import CpuEngine
+from kmeans_core._engines.cpu.queries import top_nearest
+from kmeans_core._engines.protocol import Transfer
+from kmeans_core._typing import Floats, Labels
+
+N_NEIGHBORS = 24
+# They are sought among the centres nearest the middle of their cell: this many times its own.
+CANDIDATES_PER_CENTER, FEWEST_CANDIDATES = 4, 512
+PASSES_PER_SEARCH = 10
+
+
+class NeighborEngine(CpuEngine):
+    """Its labels start as given, and improve. Each cell's centres lie between two `bounds`."""
+
+    def __init__(self, samples: Samples, labels: Labels, bounds: list[int]) -> None:
+        super().__init__(samples, bounds[-1], keeps_state=False)
+        self._labels, self._bounds, self._passes_left = labels, bounds, 0
+
+    @property
+    def _screened_labels(self) -> Labels:
+        return self._labels
+
+    def _label(self, prepared: "kernels.Centers") -> None:
+        if not self._passes_left:
+            self._neighbors, self._passes_left = self._find_neighbors(), PASSES_PER_SEARCH
+        self._passes_left -= 1
+        kernels.NeighborSearch().relabel(
+            self.samples.rows, prepared, self._labels, *self._neighbors
+        )
+
+    def means(self, transfers: Sequence[Transfer] = ()) -> tuple[Floats, Floats]:
+        # A centre that jumps to a row is nobody's neighbour yet, so the row must be put there.
+        for row, cluster in transfers:
+            self._labels[row], self._passes_left = cluster, 0
+        return super().means()
+
+    def _find_neighbors(self) -> tuple[Labels, Floats]:
+        centers, cells, found = self._centers, list(pairwise(self._bounds)), []
+        sizes = np.diff(self._bounds)
+        middles = np.add.reduceat(centers, self._bounds[:-1], dtype=float) / sizes[:, None]
+        points = self.samples.metric.repair(middles, centers[self._bounds[:-1]])
+        count = min(max(CANDIDATES_PER_CENTER * int(sizes.mean()), FEWEST_CANDIDATES), len(centers))
+        nearby = top_nearest(self.samples.of_points(points), centers, count)[0]
+        for (first, stop), candidates in zip(cells, nearby, strict=True):
+            own = self.samples.of_points(centers[first:stop])
+            places, gaps = top_nearest(own, centers[candidates], min(N_NEIGHBORS, count))
+            found.append((candidates[places], gaps))
+        neighbors, gaps = map(np.concatenate, zip(*found, strict=True))
+        return neighbors, gaps
