@@ -15,9 +15,11 @@ PRINTED = {
     "colors": r"32 colours: off by 6\.\d",
     "embeddings": r"\[0, 0, 0, 0\]",
     "features": r"accuracy 0\.8\d.*accuracy 0\.9[6-9].*accuracy 0\.97",
+    "four_bits": r"Even steps: relative error 0\.1[23].*codebooks: relative error 0\.0[67].*6 bits",
     "quickstart": r"kmeans_core +(inertia \S+ after \d+ iterations).*sklearn.cluster +\1",
     "segments": r"Unscaled: adjusted Rand index 0\.37.*Scaled: adjusted Rand index 0\.85",
     "six_points": r"cost 99\n.*cost 31.75\n.*cost 16\n$",
+    "vector_index": r"ten results: (0\.9|1\.0).*Imbalance, where 1 is even: 1\.[01]",
     "wrong_tool": r"moons, KMeans: 0\.2\d.*moons, DBSCAN: 1\.00",
 }
 
