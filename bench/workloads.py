@@ -97,6 +97,13 @@ def _from_packages(name):
         from skimage.data import astronaut
 
         return astronaut().reshape(-1, 3) / 255
+    if name == "patches":
+        from skimage import color, data, util
+
+        photos = data.astronaut(), data.coffee(), data.chelsea(), data.rocket()
+        patches = [util.view_as_windows(color.rgb2gray(photo), (8, 16)) for photo in photos]
+        patches = np.concatenate([part.reshape(-1, 128) for part in patches], dtype=np.float32)
+        return 255 * np.random.default_rng(0).permutation(patches)[:800_000]
     if name == "fashion50":
         from sklearn.decomposition import PCA
 
@@ -120,12 +127,14 @@ def load(name, folder):
         from sklearn import datasets
 
         return getattr(datasets, f"load_{name}")().data.copy()
-    if name in ("pixels", "astronaut", "fashion", "fashion50", "tokens"):
+    if name in ("pixels", "astronaut", "fashion", "fashion50", "patches", "tokens"):
         cached = CACHE / f"{name}.npy"
         if not cached.exists():
             CACHE.mkdir(parents=True, exist_ok=True)
             np.save(cached, _from_packages(name))
         return np.load(cached)
+    if name == "patches300k":
+        return load("patches", folder)[:300_000].copy()
     if folder is None:
         raise FileNotFoundError(f"{name} needs --data")
     if name == "news20":
