@@ -1,5 +1,6 @@
 """`kmeans_1d`: the optimal bins of one line of values, or of every line of an array."""
 
+import math
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
@@ -8,14 +9,25 @@ from numpy.typing import ArrayLike
 
 from kmeans_core._algorithms.optimal_1d import optimal_centers
 from kmeans_core._data.arrays import as_array, plain
-from kmeans_core._data.checks import as_vector, require_rows, weight_unit_for
+from kmeans_core._data.checks import (
+    MIN_SPREAD,
+    as_vector,
+    check_weights_range,
+    require_rows,
+    too_small,
+)
 from kmeans_core._data.samples import Samples, read_samples
+from kmeans_core._data.sparse import is_sparse
 from kmeans_core._data.table import in_memory, read_table
 from kmeans_core._engines.cpu.line import MAX_SHORT_LINE, solve_short_lines
 from kmeans_core._engines.cpu.queries import nearest_with_cost
+from kmeans_core._memory import SMALL_COPY_BYTES
 from kmeans_core._parameters import check_parameters
 from kmeans_core._typing import Floats, Labels
 from kmeans_core._warnings import warn_of_unused_clusters
+
+# The kernel for short lines sums in float64, so it takes weights only within this ratio.
+WEIGHT_RANGE = 1e10
 
 
 class Breaks(NamedTuple):
@@ -61,18 +73,23 @@ def kmeans_1d(
                 f"x must be a vector or one column, but has {samples.n_features} columns. "
                 "Pass `axis` to solve each line of an array."
             )
-        centers, labels, inertia = _solve_line(samples, k)
-        column = samples.matrix()
-        least, most = column.min(), column.max()
+        (centers, labels, inertia), column = _solve_line(samples, k), samples.matrix()
+        found = Breaks(centers, labels, _edges(centers, column.min(), column.max()), inertia)
+    elif is_sparse(x):
+        raise ValueError("With `axis`, x must be dense. Pass x.toarray().")
     else:
         x = np.moveaxis(plain(as_array(in_memory(x), "x")), axis, -1)
         weights = None if sample_weight is None else _weights_like(x, sample_weight, axis)
-        centers, labels, inertia, least, most = _solve_lines(x, weights, k, n_threads)
-    edges = np.empty((*centers.shape[:-1], k + 1))
+        found = _solve_array(x, weights, k, n_threads)
+    warn_of_unused_clusters(1 + int(np.count_nonzero(np.diff(found.centers), axis=-1).min()), k)
+    return found
+
+
+def _edges(centers: Floats, least: Any, most: Any) -> Floats:
+    edges = np.empty((*centers.shape[:-1], centers.shape[-1] + 1))
     edges[..., 0], edges[..., -1] = least, most
     edges[..., 1:-1] = centers[..., :-1] / 2 + centers[..., 1:] / 2
-    warn_of_unused_clusters(1 + int(np.count_nonzero(np.diff(centers), axis=-1).min()), k)
-    return Breaks(centers, labels, edges, inertia)
+    return edges
 
 
 def _solve_line(samples: Samples, k: int) -> tuple[Floats, Labels, float]:
@@ -85,33 +102,61 @@ def _solve_line(samples: Samples, k: int) -> tuple[Floats, Labels, float]:
 def _weights_like(x: np.ndarray, sample_weight: ArrayLike, axis: int) -> np.ndarray:
     """Checked weights in the shape of x, whose `axis` has been moved to the end."""
     weights = as_vector(sample_weight, "sample_weight")
+    if weights.dtype.kind not in "fiub":
+        weights = weights.astype(float)
     shape = np.moveaxis(x, -1, axis).shape
     try:
         if weights.shape != x.shape[-1:]:
             weights = np.moveaxis(np.broadcast_to(weights, shape), axis, -1)
     except ValueError:
         raise ValueError(f"sample_weight has shape {weights.shape}, but x has {shape}.") from None
-    weight_unit_for(weights.min(), weights.max() or 1)
+    check_weights_range(weights.min(), weights.max())
     return np.broadcast_to(weights, x.shape)
 
 
-def _solve_lines(x: np.ndarray, weights: Any, k: int, n_threads: int | None) -> list[Any]:
-    """The centres, labels, inertia, least and largest value of each line along the last axis."""
+def _solve_array(x: np.ndarray, weights: Any, k: int, n_threads: int | None) -> Breaks:
+    """Along the last axis, a slab at a time, since lining a slab up may copy it."""
     if not x.size:
         raise ValueError("x has no values.")
     require_rows(n := x.shape[-1], k)
-    lines = read_samples(read_table(x.reshape(-1, n), "x"), n_threads=n_threads)
-    weights = None if weights is None else weights.reshape(-1, n)
-    if n <= MAX_SHORT_LINE:
+    lead, step = x.shape[:-1], max(SMALL_COPY_BYTES // (8 * n), 64)
+    whole = Breaks(
+        np.empty((*lead, k)), np.empty(x.shape, np.int32), np.empty((*lead, k + 1)), np.empty(lead)
+    )
+    for slab in _slabs(lead, step):
+        own = None if weights is None else weights[slab].reshape(-1, n)
+        solved = _solve_lines(x[slab].reshape(-1, n), own, k, n_threads)
+        for out, part in zip(whole, solved, strict=True):
+            out[slab] = part.reshape(out[slab].shape)
+    return whole
+
+
+def _slabs(shape: tuple[int, ...], size: int) -> list[tuple[Any, ...]]:
+    """Indices that cut an array of this shape into parts of at most `size` entries."""
+    if not shape:
+        return [(...,)]
+    if step := size // math.prod(shape[1:]):
+        return [(slice(first, first + step),) for first in range(0, shape[0], step)]
+    return [(i, *rest) for i in range(shape[0]) for rest in _slabs(shape[1:], size)]
+
+
+def _solve_lines(x: np.ndarray, weights: Any, k: int, n_threads: int | None) -> Breaks:
+    lines = read_samples(read_table(x, "x"), n_threads=n_threads)
+    is_even = weights is None or weights.max() <= WEIGHT_RANGE * float(
+        weights.min(where=weights > 0, initial=weights.max())
+    )
+    if x.shape[1] <= MAX_SHORT_LINE and is_even:
         weight_rows = None if weights is None else read_samples(weights, n_threads=n_threads)
-        found: Any = solve_short_lines(lines, weight_rows, k)
+        centers, labels, inertia = solve_short_lines(lines, weight_rows, k)
     else:
-        found = _solve_long_lines(lines, weights, k)
-    if not np.isfinite(found[2]).all():
+        centers, labels, inertia = _solve_long_lines(lines, weights, k)
+    edges = _edges(centers, lines.matrix().min(axis=1), lines.matrix().max(axis=1))
+    ranges = edges[:, -1] - edges[:, 0]
+    if ((ranges > 0) & (ranges < MIN_SPREAD)).any():
+        raise too_small("a line of x")
+    if not np.isfinite(inertia).all():
         raise ValueError("The inertia overflows float64. Rescale x or sample_weight.")
-    values = lines.matrix()
-    found = *found, values.min(axis=1), values.max(axis=1)
-    return [part.reshape(x.shape[:-1] + part.shape[1:]) for part in found]
+    return Breaks(centers, labels, edges, inertia)
 
 
 def _solve_long_lines(lines: Samples, weights: Any, k: int) -> list[np.ndarray]:

@@ -14,6 +14,8 @@ from kmeans_core._typing import Floats, Indices
 MERGED = 16
 # A cost under this share of the weight times the squared range may have lost its digits.
 TRUSTED_SHARE = 1e-16
+# The same for a value under this share of the weight.
+VISIBLE_WEIGHT = 1e-18
 
 
 def optimal_centers(samples: Samples, n_clusters: int) -> Floats:
@@ -31,14 +33,26 @@ def optimal_centers(samples: Samples, n_clusters: int) -> Floats:
     if len(values) <= n_clusters:
         return np.pad(values, (0, n_clusters - len(values)), "edge")[:, None]
     cuts, _ = _optimal_cuts(values, weights, n_clusters)
+    heavy = np.flatnonzero(weights > VISIBLE_WEIGHT * weights.sum())
+    if n_clusters <= len(heavy) < len(values):
+        # The sums cannot see the lightest values, whose rounding may then mislead the search.
+        own, part = np.arange(len(heavy) + 1), (values[heavy], weights[heavy])
+        if len(heavy) > n_clusters:
+            own = _optimal_cuts(*part, n_clusters)[0]
+        means = _means(*part, own)
+        others = np.r_[0, values.searchsorted(means[:-1] / 2 + means[1:] / 2, "right"), len(values)]
+        if np.diff(others).all():
+            cuts = min(cuts, others, key=lambda cuts: _sum_of_squares(values, weights, cuts))
     return _means(values, weights, cuts)[:, None]
 
 
 def _means(values: Floats, weights: Floats, cuts: Indices) -> Floats:
-    """Taken from the first value of each cluster, so that an offset cannot blur them."""
-    starts = values[cuts[:-1]]
-    moments = np.add.reduceat((values - starts.repeat(np.diff(cuts))) * weights, cuts[:-1])
-    return starts + moments / np.add.reduceat(weights, cuts[:-1])
+    """Taken from the heaviest value of each cluster, so that an offset cannot blur them."""
+    firsts, sizes = cuts[:-1], np.diff(cuts)
+    heaviest = np.flatnonzero(weights == np.maximum.reduceat(weights, firsts).repeat(sizes))
+    anchors = values[heaviest[heaviest.searchsorted(firsts)]]
+    moments = np.add.reduceat((values - anchors.repeat(sizes)) * weights, firsts)
+    return anchors + moments / np.add.reduceat(weights, firsts)
 
 
 def _optimal_cuts(values: Floats, weights: Floats, k: int) -> tuple[Indices, float]:

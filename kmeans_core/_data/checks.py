@@ -39,12 +39,16 @@ def check_weights_form(weights: Any, n_samples: int) -> None:
         raise ValueError(f"sample_weight has shape {weights.shape}, expected ({n_samples},).")
 
 
-def weight_unit_for(least: float, most: float) -> float:
-    """A power of two that brings weights in this range near 1."""
+def check_weights_range(least: float, most: float) -> None:
     if not -np.inf < least <= most < np.inf:
         raise ValueError("sample_weight contains NaN or infinity.")
     if least < 0:
         raise ValueError("sample_weight contains negative values.")
+
+
+def weight_unit_for(least: float, most: float) -> float:
+    """A power of two that brings weights in this range near 1."""
+    check_weights_range(least, most)
     if most == 0:
         raise ValueError("Sample weights must contain at least one non-zero number.")
     return 1.0 if 2**-20 < most < 2**20 else math.ldexp(1, math.frexp(most)[1] - 1)

@@ -8,12 +8,15 @@ cdef enum:
     LINE_ROOM = SHORT_LINE + DOUBLE_LANES  # in spare lanes a span may run past the end
     START_VECTORS = SHORT_LINE // DOUBLE_LANES
     LINES_PER_TASK = 16
+    SCALED_BITS = 480  # as many as leave room for sums of squares
+
+cdef double KNOWN_COST_MARGIN = 1.01
 
 cdef struct ShortLine:
     Index size  # of the distinct values that have weight
     double[LINE_ROOM] values
     double[LINE_ROOM] weights
-    double[LINE_ROOM] scaled  # the values times a power of two that brings their range near 1
+    double[LINE_ROOM] scaled  # times a power of two that gives their range SCALED_BITS
     Index[START_VECTORS] longest  # [vector of starts]: the longest span worth trying
     double[SHORT_LINE * SHORT_LINE] costs  # [vector of starts, length - 1, start]
 
@@ -47,7 +50,8 @@ cdef void sort_line(ShortLine *line, const double *x, const double *weights,
 
 cdef void measure_spans(ShortLine *line, Index k) noexcept nogil:
     cdef Index m = line.size, first, length, c, i
-    cdef double scale = ldexp(1, -max(binary_exponent(line.values[m - 1] - line.values[0]), -900))
+    cdef double scale = ldexp(
+        1, SCALED_BITS - max(binary_exponent(line.values[m - 1] - line.values[0]), -SCALED_BITS))
     cdef double known = 0, middle
     cdef vdouble total, mean, cost, weight, offset, share
     for i in range(m + DOUBLE_LANES):
@@ -57,9 +61,10 @@ cdef void measure_spans(ShortLine *line, Index k) noexcept nogil:
         middle = line.scaled[(2 * c + 1) * m // (2 * k)]
         for i in range(c * m // k, (c + 1) * m // k):
             known += line.weights[i] * (line.scaled[i] - middle) * (line.scaled[i] - middle)
+    known *= KNOWN_COST_MARGIN
     for first from 0 <= first < m by DOUBLE_LANES:
         total, mean, cost, length = load_d(line.weights + first), splat_d(0), splat_d(0), 0
-        while length < m - first and mask_bits(less_d(splat_d(1.01 * known), cost)) != ALL_LANES:
+        while length < m - first and mask_bits(less_d(splat_d(known), cost)) != ALL_LANES:
             store_d(line.costs + first * m + length * DOUBLE_LANES, cost)
             length += 1
             # Welford's update.
@@ -144,8 +149,8 @@ cdef class ShortLines:
         cdef Index i, c
         for i in range(task * LINES_PER_TASK, min((task + 1) * LINES_PER_TASK,
                                                   self.rows.n_samples)):
-            x, centers = self.rows.read(i, 1,
-                                        thread).values, <double *>self.centers.data + i * self.k
+            x = self.rows.read(i, 1, thread).values
+            centers = <double *>self.centers.data + i * self.k
             if is_raised(&self.rows.unusable):
                 return
             if self.weights is not None:

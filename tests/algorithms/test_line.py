@@ -118,9 +118,32 @@ def test_poor_lines_do_not_stop_the_others(n):
         ([[1, 2, 3]], None, 2, "axis 2"),
         ([[1, 2, 3]], [1, 2], 1, "sample_weight has shape"),
         ([[1, 2, 3]], [1, -2, 1], 1, "negative"),
+        ([[0, 1e-170, 3e-170]], None, 1, "differ by less"),
         (np.ones((0, 3)), None, 1, "no values"),
     ],
 )
 def test_bad_lines_are_named(x, weights, axis, cause):
     with pytest.raises(ValueError, match=cause):
         kmeans_1d(x, 2, weights, axis=axis)
+
+
+@pytest.mark.parametrize("axis", [None, 0])
+def test_weights_over_many_decades(axis):
+    """The tails of a density weigh next to nothing, and so change next to nothing."""
+    x = np.linspace(-15, 15, 256)
+    weights, middle = np.exp(-x * x / 2), abs(x) < 6.5
+    expected = kmeans_1d(x[middle], 8, weights[middle]).inertia
+    assert kmeans_1d(x, 8, weights, axis=axis).inertia == pytest.approx(expected, rel=1e-7)
+    values = np.array([0, 1, 2, 10, 11, 12])
+    assert kmeans_1d([-1e20, *values], 2, [1e-60, *[1] * 6], axis=axis).inertia == 4
+    assert kmeans_1d([1e100, *values * 1e-70], 3, axis=axis).inertia == pytest.approx(
+        4e-140, abs=0, rel=1e-9
+    )
+
+
+def test_slabs_change_nothing(monkeypatch):
+    x = rng(0).normal(size=(3, 9, 150))
+    expected = kmeans_1d(x, 3, axis=1)
+    monkeypatch.setattr("kmeans_core._algorithms.breaks.SMALL_COPY_BYTES", 1)
+    for part, whole in zip(kmeans_1d(x, 3, axis=1), expected, strict=True):
+        assert_array_equal(part, whole)
