@@ -9,3 +9,4 @@ MAX_ITER: Final = 300
 TOL: Final = 1e-4
 ALGORITHM: Final = "lloyd"
 METRIC: Final = "euclidean"
+MISSING: Final = "error"

@@ -15,6 +15,7 @@ from sklearn.base import (
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
+from kmeans_core import _defaults as default
 from kmeans_core._algorithms.lloyd import Run
 from kmeans_core._algorithms.numbering import ranking_like
 from kmeans_core._copying import Copyable
@@ -63,6 +64,7 @@ class CenterEstimator(Copyable, _InMemoryTransformer, auto_wrap_output_keys=None
 
     _rules: ClassVar[Mapping[str, Rule]] = RULES
     _labels_are_predictions = True
+    missing: str = default.MISSING  # a parameter only of `KMeans`
     metric: str
     max_memory: float | None
     n_threads: int | None
@@ -98,9 +100,10 @@ class CenterEstimator(Copyable, _InMemoryTransformer, auto_wrap_output_keys=None
             raise NotFittedError(
                 f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first."
             )
-        if self.n_threads is not None or self.max_memory is not None or self.metric != "euclidean":
-            options = {name: getattr(self, name) for name in ("n_threads", "max_memory", "metric")}
-            check_parameters(type(self).__name__, options)
+        options = self.metric, self.n_threads, self.max_memory, self.missing
+        if options != (default.METRIC, None, None, default.MISSING):
+            names = "metric", "n_threads", "max_memory", "missing"
+            check_parameters(type(self).__name__, dict(zip(names, options, strict=True)))
         metric = METRICS[self.metric]
         return as_centers(self.cluster_centers_, "cluster_centers_", metric, header)
 
@@ -109,17 +112,19 @@ class CenterEstimator(Copyable, _InMemoryTransformer, auto_wrap_output_keys=None
     ) -> tuple[Samples, Floats]:
         """Rows in the columns and units of the fit, and the centres."""
         known = fitted_header(self)
-        centers, table = self._centers(known), read_table(X)
+        centers, table = self._centers(known), read_table(X, missing=self.missing == "ignore")
         check_features(self, known, table.header, centers.shape[1], table.values.shape[1])
         if known.time_units:
             table = table.in_time_units(known.time_units)
-        options = self.metric, self.n_threads, self.max_memory
+        options = self.metric, self.n_threads, self.max_memory, self.missing
         return read_samples(table, sample_weight, *options), centers
 
     def _new_blocks(self, X: TableLike) -> tuple[Any, Floats]:
         """Dask input with the columns of the fit, and a copy of the centres."""
         from kmeans_core._engines.dask.blocks import Blocks
 
+        if self.missing == "ignore":
+            raise ValueError('missing="ignore" does not work with Dask input.')
         centers, blocks = self._centers(fitted_header(self)), Blocks(X)
         n_features = centers.shape[1], blocks.example.values.shape[1]
         check_features(self, fitted_header(self), blocks.header, *n_features)
@@ -202,6 +207,7 @@ class CenterEstimator(Copyable, _InMemoryTransformer, auto_wrap_output_keys=None
 
         Clusters are paired so that the summed squared distance between partners is least.
         If the models differ in size, unpaired clusters take the numbers that are left.
+        For models behind different scalers, use `align`.
         """
         own, other = fitted_header(self), fitted_header(old_model)
         centers = self._centers(own)
@@ -210,14 +216,22 @@ class CenterEstimator(Copyable, _InMemoryTransformer, auto_wrap_output_keys=None
         old = as_centers(old_model.cluster_centers_, "cluster_centers_", METRICS["euclidean"])
         old = convert_columns(old, other.time_units, own.time_units)
         ranking = ranking_like(read_samples(old, None, self.metric, self.n_threads), centers)
+        return self._renumber(ranking)
+
+    def _renumber(self, ranking: Indices) -> Self:
         fitted = {name: value for name, value in vars(self).items() if is_fitted_name(name)}
-        return self._adopt(self._renumbered(fitted | {"cluster_centers_": centers}, ranking))
+        fitted["cluster_centers_"] = self._centers(fitted_header(self))
+        return self._adopt(self._renumbered(fitted, ranking))
 
     def _renumbered(self, fitted: dict[str, Any], ranking: Indices) -> dict[str, Any]:
         """Fitted attributes in which cluster c is the one that was ranking[c]."""
         fitted = fitted | {"cluster_centers_": fitted["cluster_centers_"][ranking]}
         if "labels_" in fitted:
-            labels, renumber = fitted["labels_"], np.argsort(ranking).astype(np.int32).take
+            # A row without a label keeps its -1, which takes the last entry.
+            labels, renumber = (
+                fitted["labels_"],
+                np.r_[np.argsort(ranking), -1].astype(np.int32).take,
+            )
             lazy = is_dask(labels)
             fitted["labels_"] = (
                 labels.map_blocks(renumber, dtype=np.int32) if lazy else renumber(labels)
@@ -232,7 +246,7 @@ class CenterEstimator(Copyable, _InMemoryTransformer, auto_wrap_output_keys=None
         """
         centers, settings = self._centers(fitted_header(self)), self._settings()
         state, defaults = self.__getstate__(), self._default_parameters()
-        parameters = {name: state.get(name, default) for name, default in defaults.items()}
+        parameters = {name: state.get(name, value) for name, value in defaults.items()}
         if callable(settings.init):
             warn("A callable init cannot be stored; the file has the default.")
             parameters["init"] = defaults["init"]
@@ -275,6 +289,7 @@ class CenterEstimator(Copyable, _InMemoryTransformer, auto_wrap_output_keys=None
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = self.missing == "ignore"
+        tags.input_tags.sparse = not tags.input_tags.allow_nan
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags

@@ -33,6 +33,7 @@ def k_means(
     algorithm: str = default.ALGORITHM,
     return_n_iter: bool = False,
     metric: str = default.METRIC,
+    missing: str = default.MISSING,
     max_samples: float | None = None,
     refine: int = False,
     order: str | None = None,
@@ -97,9 +98,12 @@ def assign(
     top: int | None = None,
     *,
     metric: str = default.METRIC,
+    missing: str = default.MISSING,
     n_threads: int | None = None,
 ) -> tuple[Labels, Floats]:
     """Find each row's nearest centre, or its `top` nearest, the lowest index on a tie.
+
+    With `missing="ignore"`, distances sum the observed cells, and a row without any gets -1.
 
     Returns
     -------
@@ -108,7 +112,7 @@ def assign(
         Squared Euclidean distances, or 1 - cos with `metric="cosine"`.
     """
     settings = check_parameters("assign", locals())
-    samples = read_samples(X, None, metric, settings.n_threads)
+    samples = read_samples(X, None, metric, settings.n_threads, missing=missing)
     centers = as_centers(centers, "centers", samples.metric, samples.header)
     if top is not None and top > len(centers):
         raise ValueError(f"top={top} exceeds the number of centres, {len(centers)}.")
@@ -117,7 +121,7 @@ def assign(
     )
     if samples.metric.user_scale != 1:
         distances *= samples.metric.user_scale
-    return labels, distances
+    return samples.unlabel_unobserved(labels), distances
 
 
 def update(

@@ -44,8 +44,10 @@ class Rows:
     row_cost: int
     cosine: bool
     sparse: bool
+    missing: bool
     trusted: bool
     explain: Callable[[], Exception]
+    def allow_missing(self, fill: Floats) -> None: ...
     def give_way(self) -> None: ...
     def dense(self, indices: ArrayLike) -> Floats: ...
 
@@ -107,13 +109,19 @@ class Residuals:
     def measure(self, centers: Centers, labels: Labels) -> Self: ...
     def total(self) -> float: ...
 
+class Observed:
+    counts: Labels
+    means: Floats
+    variance: float
+    def __init__(self, rows: Rows) -> None: ...
+
 class DataStats:
     n_weighted: int
     variance: float
     mean: Floats
     zero_rows: NDArray[np.bool_]
     value_range: ValueRange
-    def __init__(self, rows: Rows) -> None: ...
+    def __init__(self, rows: Rows, observed: Observed | None = ...) -> None: ...
 
 class EqualRows:
     firsts: Indices

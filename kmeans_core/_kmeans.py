@@ -51,6 +51,9 @@ class KMeans(CenterEstimator):
         If false, the last pass is skipped: there is no `labels_`, and `inertia_` is an estimate.
     metric : "euclidean" or "cosine", default="euclidean"
         With "cosine", centres have unit length and distances are 1 - cos.
+    missing : "error" or "ignore", default="error"
+        With "ignore", NaN, nulls and masked cells are missing, and only observed cells count. A
+        row without any gets label -1. `transform` scales distances up to all columns.
     max_samples : int, float or None, default=None
         Seed and iterate on a random sample of this many rows, or of this fraction of them,
         and then label all rows. The sample has at least `n_clusters` rows.
@@ -103,6 +106,7 @@ class KMeans(CenterEstimator):
         algorithm: str = default.ALGORITHM,
         compute_labels: bool = True,
         metric: str = default.METRIC,
+        missing: str = default.MISSING,
         max_samples: float | None = None,
         refine: int = False,
         order: str | None = None,
@@ -122,6 +126,7 @@ class KMeans(CenterEstimator):
         self.algorithm = algorithm
         self.compute_labels = compute_labels
         self.metric = metric
+        self.missing = missing
         self.max_samples = max_samples
         self.refine = refine
         self.order = order
@@ -139,12 +144,14 @@ class KMeans(CenterEstimator):
         return self._adopt(self._attributes(run, header) | {"n_iter_": run.n_iter})
 
     @classmethod
-    def from_centers(cls, centers: TableLike, *, metric: str = default.METRIC) -> Self:
+    def from_centers(
+        cls, centers: TableLike, *, metric: str = default.METRIC, missing: str = default.MISSING
+    ) -> Self:
         """A model that predicts with these centres, and that starts from them if it is fitted.
 
         The column names of a frame become the model's feature names.
         """
-        check_parameters("from_centers", {"metric": metric})
+        check_parameters("from_centers", {"metric": metric, "missing": missing})
         table = read_table(centers, "centers")
         values = as_centers(table, "centers", METRICS[metric]).copy()
         read_samples(values, None, metric).check_centers(values)
@@ -152,4 +159,4 @@ class KMeans(CenterEstimator):
         fitted["cluster_centers_"] = METRICS[metric].project(values)
         # A frame stays one, so that a later fit checks its names.
         init = copy.deepcopy(in_memory(centers)) if table.header.labels else values.copy()
-        return cls(len(values), init=init, metric=metric)._adopt(fitted)
+        return cls(len(values), init=init, metric=metric, missing=missing)._adopt(fitted)

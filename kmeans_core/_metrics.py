@@ -67,6 +67,13 @@ class Euclidean(Metric):
         return distance * weight * total / (total + weight)
 
 
+class ObservedEuclidean(Euclidean):
+    """The same over the observed cells. Samples take it on if they have missing ones."""
+
+    def repair(self, means: Floats, previous: Floats) -> Floats:
+        return np.where(np.isnan(means), previous, means)
+
+
 class Cosine(Metric):
     """The deciding distance is 2 - 2 cos, the squared distance between unit vectors."""
 
@@ -97,3 +104,4 @@ class Cosine(Metric):
 
 
 METRICS: dict[str, Metric] = {metric.name: metric for metric in (Euclidean(), Cosine())}
+OBSERVED_EUCLIDEAN = ObservedEuclidean()

@@ -82,6 +82,7 @@ RULES: dict[str, Rule] = {
     "max_no_improvement": _optional(_SIZE),
     "max_samples": _optional(_either(_COUNT, _FRACTION)),
     "metric": _one_of(*METRICS),
+    "missing": _one_of("error", "ignore"),
     "n": _COUNT,
     "n_clusters": (
         lambda v: is_integer(v) and 1 <= v <= MAX_CLUSTERS,

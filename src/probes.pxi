@@ -19,7 +19,7 @@ def probe_leaves(Rows rows not None, Centers centers not None, *, bint by_expans
     screen.assign(centers)
     for first from 0 <= first < n by LEAF:
         leaf = screen.kept_leaves + first * d
-        leaf_squares(leaf, d, squares)
+        leaf_squares(leaf, d, squares, False)
         for c in range(centers.n_clusters):
             if by_expansion:
                 leaf_expansions(leaf, d, screen.expansions + c * (d + 1), screen.expansions,

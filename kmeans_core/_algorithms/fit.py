@@ -4,9 +4,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.random import RandomState
 from numpy.typing import ArrayLike
 
+from kmeans_core import _defaults as default
 from kmeans_core._algorithms.lloyd import Run
 from kmeans_core._algorithms.monitor import Monitor
 from kmeans_core._algorithms.seeding import read_init
@@ -32,6 +34,7 @@ class Fit(NamedTuple):
     rng: RandomState
     monitor: Monitor
     blocks: Any  # of X, if it is a Dask collection
+    given: Samples | None  # all rows, if `samples` leaves out some in which nothing is observed
 
     def as_users_see(self, run: Run) -> Run:
         """With all columns, the inertia for its cost, and labels that line up with X."""
@@ -42,6 +45,9 @@ class Fit(NamedTuple):
             from kmeans_core._engines.dask.calls import in_chunks
 
             labels = in_chunks(labels, self.blocks)
+        elif self.given is not None and labels is not None:
+            labels = np.full(self.given.n_samples, -1, np.int32)
+            labels[self.given.observed_rows()] = run.labels
         centers = self.samples.restore_columns(run.centers)
         return Run(centers, labels, self.samples.to_inertia(run.cost), run.n_iter)
 
@@ -58,7 +64,7 @@ def begin_fit(
     """Check the input, and set up the fit. Dask input is loaded unless `distributed`."""
     samples: Any
     engine_type: type[Engine] = CpuEngine
-    blocks = None
+    blocks = given = None
     if is_dask(X):
         from kmeans_core._engines.dask import calls
         from kmeans_core._engines.dask.blocks import Blocks
@@ -71,13 +77,16 @@ def begin_fit(
         settings.init = read_init(samples, settings.n_clusters, settings.init)
     else:
         samples = training_samples(X, sample_weight, settings, check_size=check_size)
+        if (observed := samples.observed_part()) is not samples:
+            given, samples = samples, observed
+            require_rows(samples.n_samples, settings.n_clusters)
     # A callable may keep the stream that it is given.
     seed = settings.random_state
     with (
         BorrowedState(lasting_state(seed) if callable(settings.init) else seed) as rng,
         Monitor(samples, settings.callback, settings.verbose, settings.progress) as monitor,
     ):
-        yield Fit(samples, engine_type, settings, rng, monitor, blocks)
+        yield Fit(samples, engine_type, settings, rng, monitor, blocks, given)
 
 
 def training_samples(
@@ -90,7 +99,9 @@ def training_samples(
 ) -> Samples:
     """Rows that can be clustered. An array in `settings.init` is replaced by its checked form."""
     options = settings.metric, settings.n_threads, settings.max_memory
-    samples = read_samples(X, sample_weight, *options)
+    samples = read_samples(
+        X, sample_weight, *options, getattr(settings, "missing", default.MISSING)
+    )
     require_rows(samples.n_samples, settings.n_clusters)
     if check_size:
         check_size(samples.n_samples)

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from kmeans_core._algorithms.fit import Fit, begin_fit
 from kmeans_core._algorithms.hierarchical import hierarchical_start
 from kmeans_core._algorithms.lloyd import Observer, Run, lloyd, until_gains_end
-from kmeans_core._algorithms.numbering import relabel_in_order
+from kmeans_core._algorithms.numbering import ranking_by, relabel_in_order
 from kmeans_core._algorithms.refine.search import refine
 from kmeans_core._algorithms.restarts import best_of, count_starts
 from kmeans_core._algorithms.seeding import initial_centers
@@ -30,6 +30,7 @@ from kmeans_core._warnings import warn, warn_of_unused_clusters
 
 RANDOM_STARTS = 10
 MANY_PASSES = 8
+ESTIMATING_ROWS = 4096
 # The last gains of very many centres come slowly, and those who train them want speed.
 HIERARCHICAL_GAIN_PER_TOL = 30
 
@@ -58,14 +59,17 @@ def fit_kmeans(
     with begin_fit(X, sample_weight, settings, distributed=True) as fit:
         training = _training_rows(fit)
         run, n_used = _best_run(training, fit)
+        if training is not fit.samples and not settings.compute_labels:
+            run = run._replace(cost=_estimated_cost(run.centers, fit))
     if settings.compute_labels and settings.algorithm == "hierarchical":
         run = Run(*label_using_all(fit.samples, run.centers)[:3], run.n_iter)
         n_used = _count_used(run, fit.samples)
     elif training is not fit.samples and settings.compute_labels:
         run = Run(run.centers, *fit.engine_type.label_once(fit.samples, run.centers), run.n_iter)
-    elif training is not fit.samples:
-        run = run._replace(cost=run.cost * fit.samples.n_weighted / training.n_weighted)
-    if settings.order:
+    if settings.order == "center" and not settings.compute_labels:
+        ranking = ranking_by("center", fit.samples.restore_columns(run.centers), np.zeros(0))
+        run = run._replace(centers=run.centers[ranking])
+    elif settings.order:
         engine = fit.engine_type(fit.samples, k, keeps_state=False)
         ranking = relabel_in_order(engine, run.centers, settings.order)
         run = run._replace(centers=run.centers[ranking], labels=engine.labels)
@@ -75,18 +79,20 @@ def fit_kmeans(
 
 
 def _refuse_conflicts(X: TableLike, settings: Settings) -> None:
-    if settings.refine and is_dask(X):
-        raise ValueError("refine is not available for Dask input. Refine a sample in memory.")
-    conflicts = {
+    hierarchical, missing = 'algorithm="hierarchical"', 'missing="ignore"'
+    is_asked = {
         "Dask input": is_dask(X),
         "refine": settings.refine,
-        "an array for init, since each cell needs a start of its own": not (
-            isinstance(settings.init, str) or callable(settings.init)
-        ),
+        "an array for init": not (isinstance(settings.init, str) or callable(settings.init)),
+        hierarchical: settings.algorithm == "hierarchical",
+        missing: settings.missing == "ignore",
     }
-    for what, is_asked in conflicts.items():
-        if is_asked and settings.algorithm == "hierarchical":
-            raise ValueError(f'algorithm="hierarchical" does not work with {what}.')
+    if is_asked["refine"] and is_asked["Dask input"]:
+        raise ValueError("refine is not available for Dask input. Refine a sample in memory.")
+    for option, other in ((hierarchical, "an array for init"), (missing, hierarchical)):
+        for conflict in ("Dask input", "refine", other) if is_asked[option] else ():
+            if is_asked[conflict]:
+                raise ValueError(f"{option} does not work with {conflict}.")
 
 
 def _training_rows(fit: Fit) -> AnySamples:
@@ -107,6 +113,13 @@ def _engine_for(samples: Any, fit: Fit) -> Engine:
     if is_greedy or (settings.max_iter >= MANY_PASSES and has_room):
         return merging_engine(samples, k)
     return CpuEngine(samples, k)
+
+
+def _estimated_cost(centers: Floats, fit: Fit) -> float:
+    """From a fresh sample, since centres suit the rows of their training too well."""
+    sample = sample_rows(fit.samples, ESTIMATING_ROWS, fit.rng)
+    cost = fit.engine_type.label_once(sample, centers)[1]
+    return cost * fit.samples.n_weighted / sample.n_weighted
 
 
 def _best_run(samples: Any, fit: Fit) -> tuple[Run, int]:
@@ -155,6 +168,7 @@ def _attempt(begin: Begin, threshold: float, n_starts: int, fit: Fit) -> Attempt
     is_rough = settings.algorithm == "hierarchical" or run.n_iter == settings.max_iter
     if is_rough and not labels_last and run.cost:
         # These are not the labels of the centres, so they cannot show one to be unused.
+        # A cost of zero does show that distinct rows may have run out.
         return Attempt(run, run.cost, len(start), set())
     means, weights = engine.means()
     used = np.flatnonzero(weights)

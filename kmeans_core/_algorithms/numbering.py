@@ -41,11 +41,16 @@ def relabel_in_order(engine: Engine, centers: Floats, order: str) -> Indices:
 
 def ranking_like(old_centers: Samples, centers: Floats) -> Indices:
     """Pair centres with old ones at the least cost. Those left over take the free numbers."""
+    return cheapest_ranking(squared_distances_to(old_centers, centers))
+
+
+def cheapest_ranking(costs: Floats) -> Indices:
+    """For the cost of giving each old number, in rows, to each cluster, in columns."""
     from scipy.optimize import linear_sum_assignment
 
-    numbers, partners = linear_sum_assignment(squared_distances_to(old_centers, centers))
-    kept = numbers < len(centers)
-    ranking = np.full(len(centers), -1)
+    (numbers, partners), k = linear_sum_assignment(costs), costs.shape[1]
+    kept = numbers < k
+    ranking = np.full(k, -1)
     ranking[numbers[kept]] = partners[kept]
-    ranking[ranking < 0] = np.setdiff1d(np.arange(len(centers)), partners[kept])
+    ranking[ranking < 0] = np.setdiff1d(np.arange(k), partners[kept])
     return ranking

@@ -75,6 +75,8 @@ def _from_callable(
     samples: AnySamples, n_clusters: int, init: Init, rng: RandomState, centered: bool
 ) -> Floats:
     X = samples.matrix().astype(samples.dtype)
+    if isinstance(samples, Samples) and samples.fill is not None:
+        np.copyto(X, samples.fill, where=np.isnan(X))
     mean: Any = 0
     if (
         centered

@@ -53,18 +53,29 @@ def _is_array_subclass(X: Any) -> bool:
     return isinstance(X, np.ndarray) and type(X) is not np.ndarray
 
 
-def as_array(X: Any, name: str) -> np.ndarray:
-    """An array over the caller's own memory, where X has any."""
+def advice_for(name: str) -> str:
+    """What to do about missing values in the input of this name."""
+    advice = "Fill in or drop the missing values"
+    if "X" not in name:
+        return f"{advice}."
+    return f'{advice}, or use missing="ignore" with KMeans, k_means, assign or choose_k.'
+
+
+def as_array(X: Any, name: str, missing: bool = False) -> np.ndarray:
+    """An array over the caller's own memory, where X has any.
+
+    With `missing`, masked cells become NaN in a copy.
+    """
     if is_tensor(X):
         X = _on_host(X, name)
     if isinstance(X, list | tuple) and len(X) and (is_tensor(X[0]) or _is_array_subclass(X[0])):
-        return np.array([as_array(row, f"Row {i} of {name}") for i, row in enumerate(X)])
+        return np.array([as_array(row, f"Row {i} of {name}", missing) for i, row in enumerate(X)])
     values = np.asanyarray(X)
     if type(values) is not np.ndarray and np.ma.is_masked(values):
-        row = np.argwhere(np.atleast_1d(values.mask))[0][0]
-        raise ValueError(
-            f"{name} has masked cells, the first in row {row}. Fill them in or drop their rows."
-        )
+        if not missing or values.dtype.kind not in "fiub":
+            row = np.argwhere(np.atleast_1d(values.mask))[0][0]
+            raise ValueError(f"{name} has masked cells, the first in row {row}. {advice_for(name)}")
+        values = np.where(values.mask, np.float32("nan"), values.data.astype(result_dtype(values)))
     if values.dtype.kind == "c":
         raise ValueError(f"Complex data not supported in {name}.")
     return (

@@ -19,8 +19,8 @@ def gives_slices(X: Any) -> bool:
 class Source:
     """Anything that gives slices of rows. They may have another dtype than the one it declares."""
 
-    def __init__(self, slices: Any, name: str) -> None:
-        self._slices, self._name = slices, name
+    def __init__(self, slices: Any, name: str, missing: bool = False) -> None:
+        self._slices, self._name, self._missing = slices, name, missing
         self.shape = int(slices.shape[0]), int(slices.shape[1])
         self.in_file = not isinstance(slices, np.ndarray)
         self.dtype = self[0:1].dtype
@@ -33,7 +33,7 @@ class Source:
                 f"{self._name} is a sparse matrix in a file. Load it, as with {self._name}[:], "
                 "or pass its slices to MiniBatchKMeans.partial_fit."
             )
-        values = as_array(piece, f"The slice {first}:{stop} of {self._name}")
+        values = as_array(piece, f"The slice {first}:{stop} of {self._name}", self._missing)
         if values.shape != (stop - first, self.shape[1]):
             raise ValueError(
                 f"Rows {first} to {stop} of {self._name} were read with shape {values.shape}."

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,9 +23,9 @@ from kmeans_core._data.pages import Pages, Source
 from kmeans_core._data.sparse import in_columns, is_sparse, used_columns
 from kmeans_core._data.table import Table, read_table
 from kmeans_core._memory import SMALL_COPY_BYTES, split_for_pages, working_memory
-from kmeans_core._metrics import METRICS, Metric
+from kmeans_core._metrics import METRICS, OBSERVED_EUCLIDEAN, Metric
 from kmeans_core._threads import thread_count
-from kmeans_core._typing import Floats, Indices, TableLike, ValueRange
+from kmeans_core._typing import Floats, Indices, Labels, TableLike, ValueRange
 
 # Two rows this far apart show that the spread is within the limit, for any size of table.
 VISIBLE_SPREAD = 1e-100
@@ -36,13 +37,15 @@ def read_samples(
     metric: str = default.METRIC,
     n_threads: int | None = None,
     max_memory: float | None = None,
+    missing: str = default.MISSING,
 ) -> "Samples":
-    table, weights, unit = read_table(X), None, 1.0
+    table, weights, unit = read_table(X, missing=missing == "ignore"), None, 1.0
     if sample_weight is not None:
         weights = as_weights(sample_weight, table.values.shape[0])
         unit = weight_unit_for(weights.min(), weights.max())
         weights = weights if unit == 1 else weights / unit
-    return Samples(table, weights, METRICS[metric], n_threads, max_memory, weight_unit=unit)
+    samples = Samples(table, weights, METRICS[metric], n_threads, max_memory, weight_unit=unit)
+    return samples.allowing_missing() if missing == "ignore" else samples
 
 
 def inertia_from(cost: float, weight_unit: float, metric: Metric) -> float:
@@ -60,6 +63,7 @@ class Samples:
     """
 
     columns: Indices | None = None  # of the table's, if only some are kept
+    fill: Floats | None = None  # the columns' means, if any cell is missing
     idle_cost = 0.0  # of the rows that lost their weight for having no direction
 
     def __init__(
@@ -107,6 +111,10 @@ class Samples:
         if self.n_threads is None:
             self.rows.give_way()
         self.rows.explain = self.table.unusable_value_error
+        self._observed: kernels.Observed | None = None
+        if self.fill is not None:
+            self.rows.allow_missing(self.fill)
+            self.rows.explain = partial(self.table.unusable_value_error, missing=True)
         self.n_samples, self.n_features = self.rows.n_samples, self.rows.n_features
 
     def _variant(
@@ -118,11 +126,51 @@ class Samples:
         variant.rows.trusted = self.rows.trusted
         return variant
 
+    def allowing_missing(self) -> "Samples":
+        """The same rows with NaN for a missing cell, or these very samples if they have none."""
+        if self.sparse or self.metric.unit_rows:
+            what = "sparse input" if self.sparse else f"metric={self.metric.name!r}"
+            raise ValueError(f'missing="ignore" does not work with {what}.')
+        parts = self._values, self._index, self.weights
+        observed = kernels.Observed(self._variant(*parts, fill=np.zeros(self.n_features)).rows)
+        if observed.counts.min() == self.n_features:
+            return self
+        samples = self._variant(*parts, fill=observed.means, metric=OBSERVED_EUCLIDEAN)
+        samples._observed, samples.rows.trusted = observed, True
+        return samples
+
+    @property
+    def observed(self) -> "kernels.Observed":
+        """Facts about the cells that are not missing, for samples that have a `fill`."""
+        if self._observed is None:
+            self._observed = kernels.Observed(self.rows)
+        return self._observed
+
+    def observed_rows(self) -> Indices | None:
+        """The rows in which anything is observed, or None if that is all of them."""
+        if self.fill is None or self.observed.counts.all():
+            return None
+        return np.flatnonzero(self.observed.counts)
+
+    def observed_part(self) -> "Samples":
+        rows = self.observed_rows()
+        if rows is not None and not (
+            len(rows) if self.weights is None else self.weights[rows].any()
+        ):
+            raise ValueError("Every cell of every weighted row of X is missing.")
+        return self if rows is None else self.subset(rows)
+
+    def unlabel_unobserved(self, labels: Labels) -> Labels:
+        """Give -1, in place, to the rows in which nothing is observed."""
+        if self.fill is not None:
+            labels[self.observed.counts == 0] = -1
+        return labels
+
     @property
     def stats(self) -> "kernels.DataStats":
         """Facts about the rows that have weight. Finding them checks every value."""
         if self._stats is None:
-            self._stats = kernels.DataStats(self.rows)
+            self._stats = kernels.DataStats(self.rows, None if self.fill is None else self.observed)
         return self._stats
 
     def check_values(self) -> None:
@@ -220,7 +268,7 @@ class Samples:
 
     def of_points(self, points: Floats) -> "Samples":
         """Other rows, such as centres, with the same metric and threads."""
-        return Samples(Table(points), None, self.metric, self.n_threads)
+        return Samples(Table(points), None, METRICS[self.metric.name], self.n_threads)
 
     def counted(self, rows: Indices, counts: Floats, copies: bool, memory: int) -> "Samples":
         """Some of these unweighted rows, each standing for a count of them."""

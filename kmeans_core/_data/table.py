@@ -12,6 +12,7 @@ from kmeans_core._data.arrays import (
     FLOAT32,
     FLOAT64,
     SideBySide,
+    advice_for,
     as_array,
     is_readable,
     is_tensor,
@@ -62,13 +63,13 @@ class Table(NamedTuple):
             values = values.toarray() if is_sparse(values) else values[:]
         return packed(plain(values), result_dtype(self.values))
 
-    def unusable_value_error(self) -> ValueError:
-        """The error for the first value that is NaN, infinite or too large."""
+    def unusable_value_error(self, missing: bool = False) -> ValueError:
+        """The error for the first value that is infinite, too large or, unless `missing`, NaN."""
         n, d = self.values.shape
         per_row = self.values.nnz // n if is_sparse(self.values) else d
         step = SEARCHED_VALUES // (per_row + 1) + 1
         for first in range(0, n, step):
-            if found := _first_unusable(self.values[first : first + step]):
+            if found := _first_unusable(self.values[first : first + step], missing):
                 row, column, value = found
                 return self._error_at(self.first_row + first + row, column, value)
         return ValueError(f"Input {self.name} changed while it was being read.")
@@ -77,9 +78,7 @@ class Table(NamedTuple):
         place = f"in {self.header.column(column)}, first in row {row}"
         if np.isnan(value):
             kind = "NaT" if column in self.header.time_units else "NaN"
-            return ValueError(
-                f"Input {self.name} contains {kind} {place}. Fill in or drop the missing values."
-            )
+            return ValueError(f"Input {self.name} contains {kind} {place}. {advice_for(self.name)}")
         if np.isinf(value):
             return ValueError(f"Input {self.name} contains infinity {place}.")
         return ValueError(
@@ -88,11 +87,11 @@ class Table(NamedTuple):
         )
 
 
-def _first_unusable(block: Any) -> tuple[int, int, float] | None:
+def _first_unusable(block: Any, missing: bool) -> tuple[int, int, float] | None:
     entries = block.tocoo() if is_sparse(block) else None
     with np.errstate(over="ignore", invalid="ignore"):
         values = plain(block if entries is None else entries.data).astype(FLOAT64).ravel()
-    unusable = ~(abs(values) < kernels.MAX_MAGNITUDE)
+    unusable = (abs(values) >= kernels.MAX_MAGNITUDE) | (np.isnan(values) & (not missing))
     if not unusable.any():
         return None
     i = int(unusable.argmax())
@@ -108,8 +107,13 @@ def in_memory(X: TableLike) -> TableLike:
     return X.compute() if is_dask(X) else X
 
 
-def read_table(X: TableLike, name: str = "X", *, takes_vector: bool = False) -> Table:
-    """X without a copy, where that can be. With `takes_vector`, a vector is one column."""
+def read_table(
+    X: TableLike, name: str = "X", *, takes_vector: bool = False, missing: bool = False
+) -> Table:
+    """X without a copy, where that can be.
+
+    With `takes_vector`, a vector is one column. With `missing`, masked cells are NaN.
+    """
     if isinstance(X, Table):
         return X
     if type(X) is np.ndarray:
@@ -119,7 +123,7 @@ def read_table(X: TableLike, name: str = "X", *, takes_vector: bool = False) -> 
     if isinstance(X, np.ndarray | list | tuple):
         # Indexing a memmap gives one that has no file.
         in_file = isinstance(X, np.memmap) and X.filename is not None
-        return _from_array(as_array(X, name), name, takes_vector)._replace(in_file=in_file)
+        return _from_array(as_array(X, name, missing), name, takes_vector)._replace(in_file=in_file)
     if is_sparse(X):
         _check_shape(X.shape, name)
         return Table(canonical(X, name), name=name)
@@ -132,7 +136,7 @@ def read_table(X: TableLike, name: str = "X", *, takes_vector: bool = False) -> 
         return _from_frame(frame, name, takes_vector)
     if gives_slices(X) and not is_tensor(X) and not (takes_vector and len(X.shape) == 1):
         _check_shape(X.shape, name)
-        source = Source(X, name)
+        source = Source(X, name, missing)
         if source.dtype.kind not in "mM":  # times are loaded, so that they can change their unit
             return Table(source, name=name, in_file=True)
     values = as_array(X[:] if gives_slices(X) else X, name)

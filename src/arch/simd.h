@@ -83,6 +83,7 @@ PRIMITIVE double lane_d(vdouble a, int i) { return a[i]; }
 PRIMITIVE int32_t lane_i(vint a, int i) { return a[i]; }
 PRIMITIVE vint less(vfloat a, vfloat b) { return a < b; }
 PRIMITIVE vint less_d(vdouble a, vdouble b) { return (vint)(a < b); }
+PRIMITIVE vfloat where_observed(vfloat x, vfloat a) { return (vfloat)((x == x) & (vint)a); }
 PRIMITIVE vint equal_d(vdouble a, vdouble b) { return (vint)(a == b); }
 PRIMITIVE vint equal_i(vint a, vint b) { return a == b; }
 PRIMITIVE vint pick_i(vint mask, vint a, vint b) { return (mask & a) | (~mask & b); }

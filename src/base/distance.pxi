@@ -2,7 +2,7 @@
 #
 # Its order of operations is part of the contract. Whole groups of eight columns go to eight
 # partial sums, which are folded in halves; the remaining columns are then added one by one.
-# Nothing is fused, so every instruction set gives the same bits.
+# Nothing is fused, so every instruction set gives the same bits. A missing cell adds zero.
 
 
 cdef enum:
@@ -12,6 +12,9 @@ cdef enum:
 cdef enum Terms:
     SQUARED_DIFFERENCES
     PRODUCTS
+    # The same two over the cells that are not NaN. The second is what the float tile needs of it.
+    OBSERVED_DIFFERENCES
+    OBSERVED_PRODUCTS
 
 ctypedef fused Real:
     double
@@ -31,6 +34,16 @@ cdef struct CenterTable:
     CenterNorm *norms  # kept for sparse rows only
     Index n_features
     bint cosine
+    bint missing  # whether rows may have missing cells
+
+
+cdef inline double zero_if_missing(double value) noexcept nogil:
+    """By a mask, since no branch could be predicted."""
+    cdef uint64_t bits
+    memcpy(&bits, &value, sizeof(double))
+    bits &= -<uint64_t>(value == value)
+    memcpy(&value, &bits, sizeof(double))
+    return value
 
 
 cdef inline void ordered_sums(const Real *x, const double **ys, Index count, Index size,
@@ -39,7 +52,7 @@ cdef inline void ordered_sums(const Real *x, const double **ys, Index count, Ind
     cdef vdouble[DECIDED_TOGETHER * SUM_VECTORS] partial
     cdef double[PARTIAL_SUMS] s
     cdef vdouble loaded, a, b
-    cdef double total
+    cdef double total, step
     cdef const double *y
     cdef Index j = 0, v, i
     for v in range(count * SUM_VECTORS):
@@ -54,6 +67,8 @@ cdef inline void ordered_sums(const Real *x, const double **ys, Index count, Ind
                 a, b = loaded, load_d(ys[i] + j + v * DOUBLE_LANES)
                 if terms == SQUARED_DIFFERENCES:
                     a = b = a - b
+                elif terms == OBSERVED_DIFFERENCES:
+                    a = b = pick_d(equal_d(a, a), a - b, splat_d(0))
                 partial[i * SUM_VECTORS + v] = partial[i * SUM_VECTORS + v] + a * b
         j += PARTIAL_SUMS
     for i in range(count):
@@ -63,10 +78,10 @@ cdef inline void ordered_sums(const Real *x, const double **ys, Index count, Ind
                 store_d(s + v * DOUBLE_LANES, partial[i * SUM_VECTORS + v])
             total = ((s[0] + s[4]) + (s[2] + s[6])) + ((s[1] + s[5]) + (s[3] + s[7]))
         for v in range(size & (PARTIAL_SUMS - 1)):
-            if terms == SQUARED_DIFFERENCES:
-                total += (x[j + v] - y[j + v]) * (x[j + v] - y[j + v])
-            else:
-                total += x[j + v] * y[j + v]
+            step = x[j + v] - y[j + v]
+            if terms == OBSERVED_DIFFERENCES:
+                step = zero_if_missing(step)
+            total += x[j + v] * y[j + v] if terms == PRODUCTS else step * step
         totals[i] = total
 
 
@@ -79,6 +94,10 @@ cdef inline double ordered_sum(const Real *x, const double *y, Index size,
 
 cdef double squared_distance(const double *x, const double *y, Index size) noexcept nogil:
     return ordered_sum(x, y, size, SQUARED_DIFFERENCES)
+
+
+cdef double observed_distance(const double *x, const double *y, Index size) noexcept nogil:
+    return ordered_sum(x, y, size, OBSERVED_DIFFERENCES)
 
 
 cdef double dot(const double *x, const double *y, Index size) noexcept nogil:
@@ -159,6 +178,8 @@ cdef inline double deciding_distance(Row row, const CenterTable *table, Index c)
         return squared_chord(row, center)
     if row.columns != NULL:
         return sparse_squared_distance(row, center, table.norms + c, table.n_features)
+    if table.missing:
+        return observed_distance(row.values, center, row.size)
     return ordered_sum(row.values, center, row.size, SQUARED_DIFFERENCES)
 
 
@@ -167,7 +188,7 @@ cdef inline Index deciding_distances(Row row, const CenterTable *table, const in
     """Measure the first, or the first few, of some centres, and say how many that was."""
     cdef const double *centers[DECIDED_TOGETHER]
     cdef Index i
-    if count < DECIDED_TOGETHER or table.cosine or row.columns != NULL:
+    if count < DECIDED_TOGETHER or table.cosine or table.missing or row.columns != NULL:
         out[0] = deciding_distance(row, table, listed[0])
         return 1
     for i in range(DECIDED_TOGETHER):

@@ -51,6 +51,7 @@ cdef float TINY_BOUND_SQUARE = 2.0 ** -120
 cdef double SINGLE_ERROR = 0.9e-4
 cdef double DOUBLE_ERROR = 0.9e-10
 cdef double FLOAT_TILE_ROUNDINGS = 8  # beside those of the sums
+cdef double OBSERVED_ROUNDINGS = 3  # times as many, with missing cells
 cdef double NORM_ROUNDINGS = 12  # of a float64 squared norm, beside one for each 8 columns
 cdef float SHORTLIST_MARGIN = 3 * SINGLE_ERROR
 cdef double SHORTLIST_ERRORS = 2.5  # two entries' errors, and room for rounding

@@ -26,6 +26,7 @@ cdef extern from "arch/simd.h" nogil:
     int32_t lane_i(vint a, int i)
     vint less(vfloat a, vfloat b)
     vint less_d(vdouble a, vdouble b)
+    vfloat where_observed(vfloat x, vfloat a)
     vint equal_d(vdouble a, vdouble b)
     vint equal_i(vint a, vint b)
     vfloat pick(vint mask, vfloat a, vfloat b)

@@ -25,7 +25,7 @@ cdef class Centers:
         values = cnp.PyArray_FROM_OF(values, cnp.NPY_ARRAY_CARRAY_RO)
         self.source = <char *>data_of(values, cnp.PyArray_TYPE(values), k * d)
         self.n_clusters, self.format, self.arena = k, format_of(values), Arena()
-        self.table = CenterTable(<double *>self.source, NULL, d, rows.cosine)
+        self.table = CenterTable(<double *>self.source, NULL, d, rows.cosine, rows.missing)
         self.borrowed = values
         if self.format != FLOAT64 or rows.cosine:
             self.table.values = <double *>self.arena.take(sizeof(double) * k * d)
@@ -64,7 +64,7 @@ cdef class Centers:
         cdef Index j
         cdef Row row
         if self.table.norms == NULL:
-            copy_dense(rows.read(i, 1, 0), rows.n_features, center)
+            rows.copy_filled(i, center)
             self.prepare_one(0, 0)
             return rows.raise_any_fault()
         # Sparse rows may have far more columns than values.

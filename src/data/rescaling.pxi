@@ -37,7 +37,7 @@ cdef class Rescaling:
         self.arena, self.n_features = Arena(), d
         self.origin = <double *>self.arena.take(12 * d)
         for i in range(size):
-            memcpy(sample + i * d, rows.read(i * rows.n_samples // size, 1, 0).values, 8 * d)
+            rows.copy_filled(i * rows.n_samples // size, sample + i * d)
         if size < RESCALING_SAMPLE:
             memcpy(self.origin, sample, 8 * d)
         else:

@@ -83,7 +83,7 @@ cdef inline void measure_rows(Rows rows, Index start, const int32_t *listed, Ind
         count = min(rows.per_read, size - done)
         row = (rows.read(start + done, count, thread) if listed == NULL
                else rows.gather(start, listed + done, count, thread))
-        if rows.sparse or table.cosine:
+        if rows.sparse or table.cosine or table.missing:
             for r in range(count):
                 out[done + r] = deciding_distance(Row(row.values + r * d, row.columns, row.size),
                                                   &table, labels[(done + r) * label_step])

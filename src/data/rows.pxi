@@ -20,6 +20,13 @@ cdef bint all_usable(const double *values, Index count) noexcept nogil:
     return mask_bits(usable) == ALL_LANES
 
 
+cdef bint all_usable_or_missing(const double *values, Index count) noexcept nogil:
+    cdef Index n_unusable = 0, j
+    for j in range(count):
+        n_unusable += fabs(values[j]) >= LARGEST_VALUE
+    return n_unusable == 0
+
+
 cdef void copy_dense(Row row, Index n_features, double *out) noexcept nogil:
     cdef Index j
     if row.columns == NULL:
@@ -41,6 +48,8 @@ cdef class Rows:
     cdef readonly int n_threads
     cdef Team team
     cdef readonly bint cosine, sparse
+    cdef readonly bint missing  # whether NaN marks a missing cell
+    cdef const double *fill  # [column]: for the missing cells of a row that becomes a centre
     cdef readonly Index row_cost  # values in a typical row, plus its overhead
     cdef double unevenness  # how many times that the longest row costs
     # Until a full pass has vouched for the values, each read checks them.
@@ -72,6 +81,11 @@ cdef class Rows:
         """From now on, use fewer threads while the machine is busy."""
         self.team.gives_way = True
 
+    def allow_missing(self, cnp.ndarray fill not None):
+        """For dense, Euclidean rows. The quantised screen and most scorers cannot take them."""
+        self.missing, self.fill = True, <double *>data_of(fill, cnp.NPY_FLOAT64, self.n_features)
+        self.borrowed.append(fill)
+
     cdef int plan_dense_reads(self, Index fewest_rows) except -1:
         cdef Index d = self.n_features
         self.per_read = max(1, min(max(READ_SIZE // d, fewest_rows), BLOCK, self.n_samples))
@@ -98,7 +112,8 @@ cdef class Rows:
         if listed != NULL and listed[count - 1] - listed[0] == count - 1:
             start, listed = start + listed[0], NULL
         row = self.fetch(start, listed, count, thread)
-        if not self.trusted and not all_usable(row.values, count * row.size):
+        if not self.trusted and not all_usable(row.values, count * row.size) and not (
+                self.missing and all_usable_or_missing(row.values, count * row.size)):
             raise_flag(&self.unusable)
         if self.cosine:
             for r in range(count):
@@ -126,7 +141,7 @@ cdef class Rows:
     @cython.final
     cdef inline bint has_float_rows(self) noexcept nogil:
         """Whether each row lies at its address as float32, just as kernels should see it."""
-        return self.format == FLOAT32 and self.row_bytes != 0 and not self.cosine
+        return self.format == FLOAT32 and self.row_bytes != 0 and not (self.cosine or self.missing)
 
     @cython.final
     cdef int run(self, Task task, object owner, Index n_tasks, double cost) except -1:
@@ -142,6 +157,12 @@ cdef class Rows:
             raise self.explain()
         return 0
 
+    cdef void copy_filled(self, Index i, double *out) noexcept:
+        cdef Index j
+        copy_dense(self.read(i, 1, 0), self.n_features, out)
+        for j in range(self.n_features if self.missing else 0):
+            out[j] = out[j] if out[j] == out[j] else self.fill[j]
+
     cdef cnp.ndarray all_dense(self):
         """Dense rows as a float64 matrix."""
         cdef cnp.ndarray out = new_matrix(self.n_samples, self.n_features, cnp.NPY_FLOAT64)
@@ -153,14 +174,14 @@ cdef class Rows:
         return out
 
     def dense(self, indices):
-        """Some rows as a float64 matrix, as the kernels see them."""
+        """Some rows as a float64 matrix, as the kernels see them, with missing cells filled."""
         cdef cnp.ndarray out = new_matrix(len(indices), self.n_features, cnp.NPY_FLOAT64)
         cdef double *target = <double *>cnp.PyArray_DATA(out)
         cdef Index i
         for i in indices:
             if not 0 <= i < self.n_samples:
                 raise IndexError(i)
-            copy_dense(self.read(i, 1, 0), self.n_features, target)
+            self.copy_filled(i, target)
             target += self.n_features
         self.raise_any_fault()
         return out

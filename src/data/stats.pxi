@@ -35,7 +35,10 @@ cdef struct PartStats:
 
 @cython.final
 cdef class DataStats:
-    """Facts about the rows with positive weight. The values of all rows are checked."""
+    """Facts about the rows with positive weight. The values of all rows are checked.
+
+    Rows with missing cells must come with what is `observed` of them.
+    """
 
     cdef readonly Index n_weighted
     cdef readonly double variance  # unweighted, averaged over the columns
@@ -51,7 +54,7 @@ cdef class DataStats:
     cdef double *repeated
     cdef PerThread deviations
 
-    def __init__(self, Rows rows not None):
+    def __init__(self, Rows rows not None, Observed observed=None):
         cdef Index n = rows.n_samples, d = rows.n_features, first = 0, width, j
         cdef Index n_parts = max(1, min(STATS_PARTS, n // TASK_ROWS, (1 << 20) // d))
         cdef Arena arena = Arena()
@@ -72,6 +75,9 @@ cdef class DataStats:
         rows.run(run_measure_part, self, n_parts, 2.0 * n * rows.row_cost)
         rows.trusted = True
         self.combine(n_parts)
+        if observed is not None:  # sums then count the observed cells too
+            self.values = joined(self.values, BitRange(1, 1))
+            self.variance = observed.variance
 
     @property
     def value_range(self):

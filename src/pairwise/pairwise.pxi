@@ -49,7 +49,8 @@ cdef class Pairwise:
         cdef double *origin
         self.centers, self.centers_arena = centers, Arena()
         # Differences are exact enough only if the inputs need no rounding.
-        self.direct = d <= DIRECT_FEATURES and not rows.sparse and not rows.cosine and (
+        self.direct = d <= DIRECT_FEATURES and (
+            not (rows.sparse or rows.cosine or rows.missing)) and (
             not self.single or (fits_float32(rows.format) and fits_float32(centers.format)))
         self.origin = origin = <double *>self.centers_arena.take_zeros(8 * d)
         if rows.sparse:
@@ -57,18 +58,22 @@ cdef class Pairwise:
             if not rows.cosine:
                 self.sparse_origin.choose(rows, centers, origin)
             longest += self.sparse_origin.n_columns
+        elif rows.missing:
+            memcpy(origin, rows.fill, 8 * d)
         elif not (self.direct or rows.cosine):
             rescaling = Rescaling(rows)
             memcpy(origin, rescaling.origin, 8 * d)
         self.bound_errors(longest)
         self.strips = self.centers_arena.take_each(
-            rows.n_threads, size * (longest if rows.sparse else STRIP_ROWS * d))
+            rows.n_threads,
+            size * (longest if rows.sparse else (1 + rows.missing) * STRIP_ROWS * d))
         return run_tasks(run_load, self, round_up(ceil_div(self.k, self.lanes), self.n_vectors),
                          2.0 * self.k * d, rows.team)
 
     cdef void bound_errors(self, Index longest) noexcept:
         cdef double roundings = min(longest, SUM_RUN) + longest / SUM_RUN + FLOAT_TILE_ROUNDINGS
         cdef double of_norms = (self.rows.n_features / PARTIAL_SUMS + NORM_ROUNDINGS) * 2.0 ** -53
+        roundings *= OBSERVED_ROUNDINGS if self.rows.missing else 1
         self.error = roundings * (UNIT_ROUNDOFF if self.single else 2.0 ** -53) + of_norms
         self.doubt = self.error / (SINGLE_ERROR if self.single else DOUBLE_ERROR)
         if self.rough and self.error < LARGEST_ROUGH_ERROR:
@@ -103,20 +108,20 @@ cdef class Pairwise:
 
     cdef void matrix_task(self, Index task, int thread) noexcept nogil:
         cdef Index start = task * STRIP_ROWS
-        self.fill(start, min(STRIP_ROWS, self.rows.n_samples - start),
+        self.fill(start, NULL, min(STRIP_ROWS, self.rows.n_samples - start),
                   <char *>self.out + start * self.k * (4 if self.single else 8), self.k, thread)
 
-    cdef void fill(self, Index start, Index count, void *out, Index stride,
+    cdef void fill(self, Index start, const int32_t *listed, Index count, void *out, Index stride,
                    int thread) noexcept nogil:
-        """Write the distances of up to STRIP_ROWS rows, `stride` elements apart."""
+        """Write the distances of up to STRIP_ROWS rows start + listed[r], `stride` apart."""
         if self.rows.sparse and self.single:
-            fill_sparse(self, start, count, <vfloat *>out, stride, thread)
+            fill_sparse(self, start, listed, count, <vfloat *>out, stride, thread)
         elif self.rows.sparse:
-            fill_sparse(self, start, count, <vdouble *>out, stride, thread)
+            fill_sparse(self, start, listed, count, <vdouble *>out, stride, thread)
         elif self.single:
-            fill_dense(self, start, count, <vfloat *>out, stride, thread)
+            fill_dense(self, start, listed, count, <vfloat *>out, stride, thread)
         else:
-            fill_dense(self, start, count, <vdouble *>out, stride, thread)
+            fill_dense(self, start, listed, count, <vdouble *>out, stride, thread)
 
 
 cdef void load_centers(Pairwise self, Index vector, Vector *table) noexcept nogil:
@@ -148,7 +153,7 @@ cdef inline void finish_vector(Pairwise self, Vector total, double square, Index
         return
     if not self.direct:
         both = filled(out, square) + at(<Vector *>self.squares, first)[0]
-        total = fused(total, filled(out, -2), both)
+        total = fused(total, filled(out, -2), filled(out, square) if self.rows.missing else both)
         least = fused(both, filled(out, self.doubt), least)
     trusted = mask_bits(below(least, total) & below(total, filled(out, INFINITY)))
     if self.roots:
@@ -175,8 +180,19 @@ cdef void recompute(Pairwise self, Index i, Index first, uint64_t trusted, Vecto
             set_element(out, first + c, distance)
 
 
-cdef void fill_dense(Pairwise self, Index start, Index count, Vector *out, Index stride,
-                     int thread) noexcept nogil:
+cdef inline double place_observed(const double *x, const double *origin, Index d,
+                                  Vector *out) noexcept nogil:
+    """Lay a row out as `dense_tile` wants it, and give its squared norm."""
+    cdef Index j
+    for j in range(d):
+        set_element(out, j, zero_if_missing(x[j] - origin[j]))
+    for j in range(d):
+        set_element(out, STRIP_ROWS * d + j, -0.5 * (x[j] == x[j]))
+    return observed_distance(x, origin, d)
+
+
+cdef void fill_dense(Pairwise self, Index start, const int32_t *listed, Index count, Vector *out,
+                     Index stride, int thread) noexcept nogil:
     cdef Index d = self.rows.n_features, lanes = lanes_of(out), n_vectors = self.n_vectors
     cdef Vector *strip = <Vector *>part_of(self.strips, thread)
     cdef Vector[PAIR_ROWS * PANEL_VECTORS] totals
@@ -187,21 +203,30 @@ cdef void fill_dense(Pairwise self, Index start, Index count, Vector *out, Index
     cdef Index done = 0, first = 0, size, r, j, v, top
     while done < count:
         size = min(self.rows.per_read, count - done)
-        x = self.rows.read(start + done, size, thread).values
+        x = (self.rows.read(start + done, size, thread) if listed == NULL
+             else self.rows.gather(start, listed + done, size, thread)).values
         for r in range(done, done + size):
-            for j in range(d):
-                set_element(strip, r * d + j, x[j] - origin[j])
-            squares[r] = 1 if self.rows.cosine else 0 if self.direct else squared_distance(
-                x, origin, d)
+            if self.rows.missing:
+                squares[r] = place_observed(x, origin, d, at(strip, r * d))
+            else:
+                for j in range(d):
+                    set_element(strip, r * d + j, x[j] - origin[j])
+                squares[r] = 1 if self.rows.cosine else 0 if self.direct else squared_distance(
+                    x, origin, d)
             x += d
         done += size
     for j in range(count * d, round_up(count, PAIR_ROWS) * d):
         set_element(strip, j, 0)
+        set_element(strip, self.rows.missing * STRIP_ROWS * d + j, 0)
     while first < self.k:
         panel = at(<Vector *>self.table, first * d)
         for top from 0 <= top < count by PAIR_ROWS:
-            # Constant arguments give four tiles.
-            if self.direct and n_vectors == 1:
+            # Constant arguments give six tiles.
+            if self.rows.missing and n_vectors == 1:
+                dense_tile(at(strip, top * d), d, panel, 1, OBSERVED_PRODUCTS, totals)
+            elif self.rows.missing:
+                dense_tile(at(strip, top * d), d, panel, PANEL_VECTORS, OBSERVED_PRODUCTS, totals)
+            elif self.direct and n_vectors == 1:
                 dense_tile(at(strip, top * d), d, panel, 1, SQUARED_DIFFERENCES, totals)
             elif self.direct:
                 dense_tile(at(strip, top * d), d, panel, PANEL_VECTORS, SQUARED_DIFFERENCES, totals)
@@ -211,21 +236,23 @@ cdef void fill_dense(Pairwise self, Index start, Index count, Vector *out, Index
                 dense_tile(at(strip, top * d), d, panel, PANEL_VECTORS, PRODUCTS, totals)
             for r in range(top, min(top + PAIR_ROWS, count)):
                 for v in range(n_vectors):
-                    finish_vector(self, totals[(r - top) * n_vectors + v], squares[r], start + r,
-                                  first + v * lanes, at(out, r * stride), stride, thread)
+                    finish_vector(self, totals[(r - top) * n_vectors + v], squares[r],
+                                  start + listed_row(listed, r), first + v * lanes,
+                                  at(out, r * stride), stride, thread)
         first += n_vectors * lanes
 
 
-cdef void fill_sparse(Pairwise self, Index start, Index count, Vector *out, Index stride,
-                      int thread) noexcept nogil:
+cdef void fill_sparse(Pairwise self, Index start, const int32_t *listed, Index count, Vector *out,
+                      Index stride, int thread) noexcept nogil:
     cdef Vector *values = <Vector *>part_of(self.strips, thread)
     cdef Vector[2 * PANEL_VECTORS] totals
     cdef const Vector *table
-    cdef Index n_vectors = self.n_vectors, r, j, first, size
+    cdef Index n_vectors = self.n_vectors, r, i, j, first, size
     cdef double square
     cdef Row row
     for r in range(count):
-        row = self.sparse_origin.move(self.rows.read(start + r, 1, thread), thread)
+        i = start + listed_row(listed, r)
+        row = self.sparse_origin.move(self.rows.read(i, 1, thread), thread)
         square = 1.0 if self.rows.cosine else dot(row.values, row.values, row.size)
         (<double *>part_of(self.row_squares, thread))[r] = square
         for j in range(row.size):
@@ -241,7 +268,7 @@ cdef void fill_sparse(Pairwise self, Index start, Index count, Vector *out, Inde
                 size = 1
                 sparse_tile(values, row, table, n_vectors, 1, totals)
             for j in range(size):
-                finish_vector(self, totals[j], square, start + r, (first + j) * lanes_of(out),
+                finish_vector(self, totals[j], square, i, (first + j) * lanes_of(out),
                               at(out, r * stride), stride, thread)
             first += size
 

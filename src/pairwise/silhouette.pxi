@@ -83,7 +83,7 @@ cdef class Silhouette:
                8 * self.stride * (self.labels[stop - 1] - self.labels[start] + 1))
         while start < stop:
             count = min(STRIP_ROWS, stop - start)
-            self.pairwise.fill(start - self.first, count, strip, self.stride, thread)
+            self.pairwise.fill(start - self.first, NULL, count, strip, self.stride, thread)
             if self.pairwise.single:
                 sum_strip(self, <vfloat *>strip, start, count, part)
             else:

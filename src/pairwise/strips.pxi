@@ -54,23 +54,31 @@ cdef class Strips:
 
     cdef inline float *values_of(self, Index i, Index start, Index stop, int thread) noexcept nogil:
         """The padded distances of row i, when rows start to stop are asked for in turn."""
-        cdef float *strip = <float *>part_of(self.strips, thread)
         cdef Index r = (i - start) % self.strip_rows
-        cdef float *last = strip + (r + 1) * self.stride - LANES
-        cdef vfloat n_real = splat(self.n_clusters + LANES - self.stride)
         if r == 0:
-            self.pairwise.fill(i, min(self.strip_rows, stop - i), strip, self.stride, thread)
-        store(last, pick(less(to_float(load_i(LANE_NUMBERS)), n_real), load(last), splat(INFINITY)))
-        return strip + r * self.stride
+            self.fill(i, NULL, min(self.strip_rows, stop - i), thread)
+        return self.padded(r, thread)
 
-    cdef inline double margin(self, const float *values, float value, int thread) noexcept nogil:
-        """More than the errors of two of a row's entries, up to `value`, together."""
-        cdef Index r = (values - <float *>part_of(self.strips, thread)) // self.stride
+    cdef inline void fill(self, Index start, const int32_t *listed, Index count,
+                          int thread) noexcept nogil:
+        self.pairwise.fill(start, listed, count, part_of(self.strips, thread), self.stride, thread)
+
+    cdef inline float *padded(self, Index r, int thread) noexcept nogil:
+        """The r-th row of the strip, with infinity in its spare lanes."""
+        cdef float *values = <float *>part_of(self.strips, thread) + r * self.stride
+        cdef float *last = values + self.stride - LANES
+        cdef vfloat n_real = splat(self.n_clusters + LANES - self.stride)
+        store(last, pick(less(to_float(load_i(LANE_NUMBERS)), n_real), load(last), splat(INFINITY)))
+        return values
+
+    cdef inline double margin(self, Index r, float value, int thread) noexcept nogil:
+        """More than the errors of two entries, up to `value`, of the strip's r-th row together."""
         cdef double square = (<double *>part_of(self.pairwise.row_squares, thread))[r]
         return SHORTLIST_FLOOR + self.error_scale * SHORTLIST_ERRORS * self.pairwise.error * (
             3 * square + 2.0 * value)
 
-    cdef inline Index shortlist(self, const float *values, float last, int thread) noexcept nogil:
-        """List the centres that may be as near as one whose value is `last`, and count them."""
-        return list_within(values, self.n_clusters, last + self.margin(values, last, thread),
+    cdef inline Index shortlist(self, Index r, float last, int thread) noexcept nogil:
+        """List the centres that may be as near to a padded row as one at `last`, and count them."""
+        return list_within(<float *>part_of(self.strips, thread) + r * self.stride, self.n_clusters,
+                           last + self.margin(r, last, thread),
                            <int32_t *>part_of(self.candidates, thread))

@@ -62,7 +62,11 @@ cdef inline vint below(Vector a, Vector b) noexcept nogil:
 
 cdef inline void dense_tile(const Vector *rows, Index d, const Vector *panel, Index n_vectors,
                             Terms terms, Vector *totals) noexcept nogil:
-    """Squared differences or products of PAIR_ROWS rows and a panel of centres."""
+    """Squared differences or products of PAIR_ROWS rows and a panel of centres.
+
+    For OBSERVED_PRODUCTS, x.c less half of |c|**2 in the observed cells, a missing cell is zero.
+    STRIP_ROWS rows further on is -1/2 for each observed cell.
+    """
     cdef Vector[PAIR_ROWS * PANEL_VECTORS] sums
     cdef Vector x, c
     cdef Index first, j, r, v
@@ -76,6 +80,10 @@ cdef inline void dense_tile(const Vector *rows, Index d, const Vector *panel, In
                     c = panel[j * n_vectors + v]
                     if terms == SQUARED_DIFFERENCES:
                         sums[r * n_vectors + v] = fused(c - x, c - x, sums[r * n_vectors + v])
+                    elif terms == OBSERVED_PRODUCTS:
+                        sums[r * n_vectors + v] = fused(
+                            c, fused(c, broadcast(rows, (STRIP_ROWS + r) * d + j), x),
+                            sums[r * n_vectors + v])
                     else:
                         sums[r * n_vectors + v] = fused(c, x, sums[r * n_vectors + v])
         for r in range(PAIR_ROWS * n_vectors):

@@ -29,7 +29,8 @@ cdef class TopNearest:
             values = self.strips.values_of(i, start, stop, thread)
             if is_raised(&self.rows.unusable):
                 return
-            count = self.strips.shortlist(values, self.last_place(values, thread), thread)
+            count = self.strips.shortlist(
+                (i - start) % self.strips.strip_rows, self.last_place(values, thread), thread)
             self.ranks.order(i, <int32_t *>part_of(self.strips.candidates, thread), count, thread)
 
     cdef float last_place(self, const float *values, int thread) noexcept nogil:

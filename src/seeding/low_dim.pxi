@@ -54,7 +54,8 @@ cdef class LowDimScorer(TrialScorer):
         cdef Index d = self.screen.d, r
         cdef float[BLOCK] squares
         for r from 0 <= r < BLOCK by LEAF:
-            leaf_squares(self.screen.kept_leaves + (first + r) * d, d, <vfloat *>(squares + r))
+            leaf_squares(
+                self.screen.kept_leaves + (first + r) * d, d, <vfloat *>(squares + r), False)
         return sqrtf(largest_of(squares, BLOCK))
 
     cdef void note_limits(self, const Trials *trials, Index first) noexcept nogil:

@@ -9,7 +9,8 @@ cdef class Sums:
     """The weighted sum of each cluster's rows.
 
     `value_range` must cover `n_terms` rows that include these. Sums that were made
-    with the same two have records that add exactly.
+    with the same two have records that add exactly. A row with missing cells is summed as two
+    halves: its values, and a 1 for each observed cell. A mean of no cells is NaN.
     """
 
     cdef readonly cnp.ndarray counted  # the cluster whose sum holds each row, or -1
@@ -21,7 +22,7 @@ cdef class Sums:
     # A cluster's record is its limbs of sums, its limbs of weight and a flag for "changed".
     # Copy 0 holds the totals; other threads' copies hold changes that are not yet merged.
     cdef PerThread copies
-    cdef PerThread scratch
+    cdef PerThread scratch, halves
     cdef const int32_t *labels
     cdef cnp.ndarray latest_means, earlier_means  # the second only while `fresh_means` is filled
     cdef char *fresh_means
@@ -29,7 +30,7 @@ cdef class Sums:
     cdef Arena arena
 
     def __init__(self, Rows rows not None, value_range, Index n_terms, Index n_clusters, dtype):
-        cdef Index d = rows.n_features, size
+        cdef Index d = 2 * rows.n_features if rows.missing else rows.n_features, size
         self.rows, self.n_clusters, self.arena = rows, n_clusters, Arena()
         lay_grids(&self.grid, &self.weight_grid, value_range, n_terms)
         self.stride = round_up(d, DOUBLE_LANES)
@@ -44,6 +45,7 @@ cdef class Sums:
             self.moves = Moves(rows, n_clusters) if rows.errands is None else None
         self.copies = PerThread(<char *>self.arena.take_zeros(self.n_copies * size), size)
         self.scratch = self.arena.take_each(rows.n_threads, 8 * self.stride)
+        self.halves = self.arena.take_each(rows.n_threads, 8 * d if rows.missing else 0)
         self.counted = new_vector(rows.n_samples, cnp.NPY_INT32)
         memset(self.counted.data, -1, 4 * rows.n_samples)
         self.weights = np.zeros(n_clusters)
@@ -199,6 +201,8 @@ cdef class Sums:
         cdef Index stride = self.stride, flag = self.record_size - 1
         if weight == 0:
             return
+        if self.rows.missing:
+            row = in_halves(row, <double *>part_of(self.halves, thread))
         move_row(row, weight, source, target, stride, &self.grid, n_limbs)
         target[flag] = 1
         add_value(target + n_limbs * stride, 1, &self.weight_grid, self.weight_grid.n_limbs, weight)
@@ -243,7 +247,9 @@ cdef class Sums:
         (<double *>self.weights.data)[cluster] = weight.high
         if weight.high == 0:
             weight.high = 1
-        if n_limbs == 1:
+        if self.rows.missing:
+            divide_halves(total, d, stride, n_limbs, mean)
+        elif n_limbs == 1:
             divide_limbs(total, stride, 1, weight, mean)
         elif n_limbs == 2:
             divide_limbs(total, stride, 2, weight, mean)
@@ -265,6 +271,22 @@ cdef inline void divide_limbs(const double *limbs, Index d, Index n_limbs, Doubl
     cdef Index j
     for j in range(d):
         out[j] = dd_quotient(limb_total(limbs + j, d, n_limbs), weight)
+
+
+cdef Row in_halves(Row row, double *out) noexcept nogil:
+    cdef Index j
+    for j in range(row.size):
+        out[j], out[row.size + j] = zero_if_missing(row.values[j]), row.values[j] == row.values[j]
+    return Row(out, NULL, 2 * row.size)
+
+
+cdef void divide_halves(const double *limbs, Index d, Index stride, Index n_limbs,
+                        double *out) noexcept nogil:
+    cdef DoubleDouble weight
+    cdef Index j
+    for j in range(d):
+        weight = limb_total(limbs + d + j, stride, n_limbs)
+        out[j] = dd_quotient(limb_total(limbs + j, stride, n_limbs), weight) if weight.high else NAN
 
 
 cdef void run_recount(void *owner, Index task, int thread) noexcept nogil:

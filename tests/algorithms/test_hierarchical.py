@@ -33,6 +33,7 @@ def fit(rows=X, k=300, weights=None, **options):
         {"order": "size"},
         {"weights": rng(1).integers(3, size=6000)},
         {"rows": sp.csr_array(X * (X > 0))},
+        {"rows": np.r_[X * 1e-170, X[:400] + 50]},
         {"rows": X[:, :2].astype("f4")},
         {"rows": X[:400].repeat(15, axis=0), "init": "random", "n_init": 1},
     ],
@@ -100,7 +101,14 @@ def test_bisecting_has_no_hierarchical_algorithm():
 
 @pytest.mark.parametrize(
     "options",
-    [{}, {"max_iter": 4}, {"max_samples": 4000}, {"n_init": 2, "max_iter": 3}, {"order": "size"}],
+    [
+        {},
+        {"max_iter": 4},
+        {"max_samples": 100},
+        {"n_init": 2, "max_iter": 3},
+        {"order": "size"},
+        {"order": "center"},
+    ],
     ids=str,
 )
 @pytest.mark.parametrize("algorithm", ["lloyd", "hierarchical"])

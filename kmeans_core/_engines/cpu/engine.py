@@ -104,7 +104,12 @@ class CpuEngine:
 
     def means(self, transfers: Sequence[Transfer] = ()) -> tuple[Floats, Floats]:
         sums = self._counted_sums(transfers)
-        return sums.means(), sums.weights
+        means = sums.means()
+        if transfers and self.samples.fill is not None:
+            # A row that becomes a centre has its missing cells filled.
+            means, (rows, clusters) = means.copy(), np.transpose(transfers)
+            means[clusters] = self.samples.take(rows)
+        return means, sums.weights
 
     def cost(self) -> float:
         assert self._prepared is not None
@@ -149,7 +154,7 @@ class CpuEngine:
         scorer: kernels.TrialScorer | None
         if isinstance(screen, kernels.BruteForceScreen) and not rows.sparse:
             scorer = None
-        elif isinstance(screen, kernels.LowDimScreen) and screen.keeps_rows:
+        elif isinstance(screen, kernels.LowDimScreen) and screen.keeps_rows and not rows.missing:
             scorer = kernels.LowDimScorer(screen, n_clusters)
         elif isinstance(screen, kernels.QuantizedScreen) and screen.keeps_rows:
             scorer = kernels.QuantizedScorer(screen, n_clusters)

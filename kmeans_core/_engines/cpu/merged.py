@@ -62,7 +62,8 @@ class MergedEngine(CpuEngine):
 def merging_engine(samples: Samples, n_clusters: int) -> CpuEngine:
     """It merges equal rows if there are many. The values alone decide that, not their container."""
     n = samples.n_samples
-    if samples.weights is not None or not FEWEST_ROWS <= n <= MAX_NUMBERED_ROWS or n_clusters == 1:
+    is_plain = samples.weights is None and samples.fill is None
+    if not is_plain or not FEWEST_ROWS <= n <= MAX_NUMBERED_ROWS or n_clusters == 1:
         return CpuEngine(samples, n_clusters)
     most = n // FEWEST_REPEATS
     if not samples.sparse:

@@ -15,6 +15,8 @@ FEWEST_TRANSPOSED = 16
 # Rows in lanes win up to this many columns, and with more while d * d * k is at most the second.
 ALWAYS_LOW_DIM = 10
 LOW_DIM_PRODUCTS = 42_000
+# With missing cells they win while d * k is at most this.
+MISSING_LOW_DIM_PRODUCTS = 4000
 # Exact sums of sparse rows are kept only up to this size. Larger ones are made in turns, in
 # buffers that are small enough for the allocator to hand out again.
 SUM_BYTES_PER_VALUE, RECYCLED_BYTES = 128, 16 << 20
@@ -50,7 +52,8 @@ def plan_run(samples: Samples, n_clusters: int, sum_bytes: int, keeps_state: boo
     if screen_type is kernels.LowDimScreen and (
         memory.copy_bytes < samples.n_samples * screen_type.bytes_per_row(samples.n_features)
     ):
-        screen_type = kernels.QuantizedScreen  # whose copy is smaller, and may be partial
+        # The first keeps a smaller copy, which may be partial, and the second none.
+        screen_type = kernels.QuantizedScreen if samples.fill is None else kernels.FloatScreen
         memory = _memory_for(screen_type, samples, n_clusters, sum_bytes)
     return RunPlan(screen_type, memory)
 
@@ -59,6 +62,9 @@ def _fastest(samples: Samples, k: int, fewest_steps: int) -> ScreenType:
     n, d, row_cost = samples.n_samples, samples.n_features, samples.rows.row_cost
     if n * k * row_cost < fewest_steps or n < FEW_ROWS or k == 1:
         return kernels.BruteForceScreen
+    if samples.fill is not None:
+        is_narrow = d <= kernels.MAX_LOW_DIM_FEATURES and d * k <= MISSING_LOW_DIM_PRODUCTS
+        return kernels.LowDimScreen if is_narrow else kernels.FloatScreen
     if samples.sparse:
         # The float screen transposes the centres, which few rows do not repay.
         repays = n * k * row_cost > d * max(k, FEWEST_TRANSPOSED)

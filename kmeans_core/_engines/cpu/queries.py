@@ -16,12 +16,12 @@ MAX_SWAPPED_ROWS, CENTERS_PER_ROW = 64, 8
 
 
 def nearest(samples: Samples, centers: Floats) -> Labels:
-    """Each row's nearest centre."""
+    """Each row's nearest centre, or -1 if all its cells are missing."""
     if samples.n_samples == 1 and centers.size > VALUES_BESIDE_ONE_ROW:
         label = _nearest_to_one_row(samples, centers)
         if label is not None:
             return label
-    return _label(samples, centers)
+    return samples.unlabel_unobserved(_label(samples, centers))
 
 
 def nearest_with_cost(samples: Samples, centers: Floats) -> tuple[Labels, float]:
@@ -54,7 +54,8 @@ def _with_roles_swapped(
     Here and in its callers, None leaves other input, and centres that deserve an error, to the
     usual path.
     """
-    if samples.sparse or samples.metric.unit_rows or centers.shape[1] != samples.n_features:
+    is_plain = not (samples.sparse or samples.metric.unit_rows or samples.rows.missing)
+    if not is_plain or centers.shape[1] != samples.n_features:
         return None
     rows = kernels.DenseRows(centers, n_threads=samples.rows.n_threads)
     if samples.n_threads is None:
@@ -99,7 +100,11 @@ def top_nearest(samples: Samples, centers: Floats, top: int) -> tuple[Labels, Fl
 def distances_to(samples: Samples, centers: Floats) -> Floats:
     """Plain distances, or 1 - cos, from every row to every centre."""
     prepared, single = samples.check_centers(centers), samples.dtype == centers.dtype == np.float32
-    return kernels.Pairwise(samples.rows, prepared, single=single, roots=True).matrix()
+    distances = kernels.Pairwise(samples.rows, prepared, single=single, roots=True).matrix()
+    if samples.fill is not None:  # as if the missing cells were like the observed ones
+        counts = np.where(samples.observed.counts, samples.observed.counts, np.nan)
+        distances *= np.sqrt(samples.n_features / counts).astype(distances.dtype)[:, None]
+    return distances
 
 
 def squared_distances_to(samples: Samples, centers: Floats) -> Floats:

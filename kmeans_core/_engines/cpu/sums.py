@@ -18,7 +18,9 @@ class Grid(NamedTuple):
     n_terms: int
 
     def bytes_per_cluster(self, samples: Samples) -> int:
-        return kernels.Sums.bytes_per_cluster(*self, samples.n_features)
+        return kernels.Sums.bytes_per_cluster(
+            *self, samples.n_features * (1 + samples.rows.missing)
+        )
 
     def sums(self, samples: Samples, n_clusters: int, dtype: DTypeLike) -> "kernels.Sums":
         return kernels.Sums(samples.rows, *self, n_clusters, dtype)

@@ -1,4 +1,4 @@
-# The screen for sparse rows: it looks at every centre, in O(non-zeros) each.
+# The screen for sparse rows and rows with missing cells: it looks at every centre in float32.
 #
 # A row keeps its *lead*: by how much every other centre is surely farther than its own. While the
 # centres have moved less than that, it is not read (Hamerly, "Making k-means even faster", 2010).
@@ -13,6 +13,10 @@ cdef class FloatScreen(Screen):
 
     cdef int set_up(self) except -1:
         self.pair_cost = float_pair_cost(self.rows)
+        if self.rows.missing:
+            self.task_rows = rows_per_task(
+                self.rows.n_samples, min(TASK_ROWS, 32 * TASK_ROWS // self.rows.n_features),
+                self.rows.team)
         return 0
 
     def forget(self):
@@ -49,29 +53,35 @@ cdef class FloatScreen(Screen):
         return 0
 
     cdef void label_rows(self, Index start, Index stop, int thread) noexcept nogil:
-        cdef Index i
-        for i in range(start, stop):
-            if not self.keeps_state:
-                self.label_row(i, self.strips.values_of(i, start, stop, thread), thread)
-                continue
+        cdef int32_t[TASK_ROWS] listed
+        cdef Index count = 0, done, size, r
+        for r in range(stop - start):
             if self.has_bounds:
-                self.leads[i] -= self.losses[self.label_of[i]]
-            if not (self.has_bounds and self.leads[i] > 0):
-                self.label_row(i, self.strips.values_of(i, i, i + 1, thread), thread)
+                self.leads[start + r] -= self.losses[self.label_of[start + r]]
+            listed[count] = r
+            count += not (self.has_bounds and self.leads[start + r] > 0)
+        for done from 0 <= done < count by self.strips.strip_rows:
+            size = min(self.strips.strip_rows, count - done)
+            self.strips.fill(start, listed + done, size, thread)
+            for r in range(size):
+                self.label_row(start + listed[done + r], r, thread)
 
-    cdef inline void label_row(self, Index i, float *values, int thread) noexcept nogil:
+    cdef inline void label_row(self, Index i, Index r, int thread) noexcept nogil:
+        """Row i is the r-th of the strip."""
         cdef int32_t *candidates = <int32_t *>part_of(self.strips.candidates, thread)
+        cdef const float *values = self.strips.padded(r, thread)
         cdef float least = least_value(values, self.n_clusters)
-        cdef Index count = self.strips.shortlist(values, least, thread)
+        cdef Index count = self.strips.shortlist(r, least, thread)
         if self.keeps_state:
-            self.leads[i] = self.lead_of(values, least, thread) if count == 1 else 0
+            self.leads[i] = self.lead_of(values, r, least, thread) if count == 1 else 0
         if count > MANY_TIES and self.rows.sparse and (
                 not self.strips.pairwise.sparse_origin.n_columns):
             count = self.keep_best_disjoint(self.rows.read(i, 1, thread), candidates, count)
         self.label_of[i] = (
             candidates[0] if count == 1 else self.decide(i, candidates, count, thread))
 
-    cdef inline double lead_of(self, const float *values, float least, int thread) noexcept nogil:
+    cdef inline double lead_of(self, const float *values, Index r, float least,
+                               int thread) noexcept nogil:
         """For a row with one least value."""
         cdef vfloat others = splat(LARGEST_SQUARE)
         cdef double margin, second
@@ -80,7 +90,7 @@ cdef class FloatScreen(Screen):
             others = pick(less(splat(least), load(values + c)), minimum(load(values + c), others),
                           others)
         second = least_lane(others)
-        margin = self.strips.margin(values, second, thread)
+        margin = self.strips.margin(r, second, thread)
         return sqrt(max(second - margin, 0.0)) - sqrt(least + margin)
 
     cdef Index keep_best_disjoint(self, Row row, int32_t *candidates, Index count) noexcept nogil:

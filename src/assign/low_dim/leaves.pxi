@@ -8,6 +8,7 @@
 cdef enum LeafMethod:
     BY_EXPANSION
     BY_DIFFERENCES
+    BY_OBSERVED_DIFFERENCES  # NaN in the leaf is a missing cell
 
 
 cdef Tolerance difference_tolerance(Rescaling rescaling, float error_scale) noexcept:
@@ -31,7 +32,24 @@ cdef inline void leaf_distances(const float *leaf, Index d, const float *center,
             out[v] = multiply_add(offset, offset, out[v])
 
 
-cdef inline void leaf_squares(const float *leaf, Index d, vfloat *out) noexcept nogil:
+cdef inline void leaf_observed_distances(const float *leaf, Index d, const float *first,
+                                         const float *second, vfloat *out) noexcept nogil:
+    """For two centres."""
+    cdef vfloat x, offset
+    cdef Index j, v
+    for v in range(2 * LEAF_VECTORS):
+        out[v] = splat(0)
+    for j in range(d):
+        for v in range(LEAF_VECTORS):
+            x = load(leaf + j * LEAF + v * LANES)
+            offset = where_observed(x, x - splat(first[j]))
+            out[v] = multiply_add(offset, offset, out[v])
+            offset = where_observed(x, x - splat(second[j]))
+            out[LEAF_VECTORS + v] = multiply_add(offset, offset, out[LEAF_VECTORS + v])
+
+
+cdef inline void leaf_squares(const float *leaf, Index d, vfloat *out,
+                              bint missing) noexcept nogil:
     cdef vfloat x
     cdef Index j, v
     for v in range(LEAF_VECTORS):
@@ -39,6 +57,7 @@ cdef inline void leaf_squares(const float *leaf, Index d, vfloat *out) noexcept 
     for j in range(d):
         for v in range(LEAF_VECTORS):
             x = load(leaf + j * LEAF + v * LANES)
+            x = where_observed(x, x) if missing else x
             out[v] = multiply_add(x, x, out[v])
 
 
@@ -73,14 +92,17 @@ cdef inline uint64_t screen_leaf(const float *leaf, Index d, LeafMethod method,
     cdef vfloat least, limit, stretch = splat(1 + margins.relative + number_mask * NUMBER_MARGIN)
     cdef vint value
     cdef uint64_t close = 0
-    cdef Index together = 2 if method == BY_EXPANSION else 1, i, c, v
-    leaf_squares(leaf, d, squares)
+    cdef Index together = 1 if method == BY_DIFFERENCES else 2, i, c, v
+    leaf_squares(leaf, d, squares, method == BY_OBSERVED_DIFFERENCES)
     for v in range(LEAF_VECTORS):
         best[v] = second[v] = bits_of(splat(INFINITY))
     for i from 0 <= i < count by together:
         if method == BY_EXPANSION:
             leaf_expansions(leaf, d, centers + candidates[i] * (d + 1),
                             centers + candidates[i + 1] * (d + 1), squares, values)
+        elif method == BY_OBSERVED_DIFFERENCES:
+            leaf_observed_distances(
+                leaf, d, centers + candidates[i] * d, centers + candidates[i + 1] * d, values)
         else:
             leaf_distances(leaf, d, centers + candidates[i] * d, values)
         for v in range(LEAF_VECTORS):

@@ -22,7 +22,7 @@ cdef class LowDimScreen(Screen):
 
     cdef Rescaling rescaling
     cdef Index d
-    cdef float *placed  # [centre, column]: rescaled
+    cdef float *placed  # [centre, column]: rescaled. One more is infinitely far.
     cdef float *columns  # the same as [vector of centres, column, centre]
     cdef float *expansions  # [centre]: -2 c and then |c|**2. One more is infinitely far.
     cdef float *kept_leaves  # NULL unless it keeps state
@@ -66,7 +66,9 @@ cdef class LowDimScreen(Screen):
         if k > LOW_DIM_CLUSTERS:
             raise ValueError("LowDimScreen was given too many centres.")
         if not self.has_bounds:
-            self.placed = <float *>self.run_arena.take(4 * k * self.d)
+            self.placed = <float *>self.run_arena.take(4 * (k + 1) * d)
+            for j in range(d):
+                self.placed[k * d + j] = INFINITY
             self.columns = <float *>self.run_arena.take_zeros(4 * round_up(k, LANES) * d)
             self.shortlists = self.run_arena.take_each(threads, 4 * k)
             self.expansions = <float *>self.run_arena.take_zeros(4 * (k + 1) * (d + 1))
@@ -95,6 +97,7 @@ cdef class LowDimScreen(Screen):
         # Boxes need a few centres for each dimension before they can drop any. Sorting costs
         # more, and boxes save less, with each dimension.
         if d <= MAX_BOX_FEATURES and k >= 2 * d + 4 and n >= 16 * LEAF and (
+                not self.rows.missing) and (
                 self.spent + (EXPECTED_PASSES * cost if self.keeps_state else 0) > 40 + 4 * d * d):
             return self.plan_sorting(k)
         self.task_rows = rows_per_task(n, min(TASK_ROWS, 8 * TASK_ROWS // d), self.rows.team)
@@ -262,6 +265,9 @@ cdef class LowDimScreen(Screen):
         if count == 1:
             for r in range(LEAF):
                 labels[r] = candidates[0]
+        elif self.rows.missing:
+            close = screen_leaf(leaf, d, BY_OBSERVED_DIFFERENCES, self.placed, candidates, count,
+                                &self.margins, labels, limits)
         elif d == 2:
             close = screen_leaf(leaf, 2, BY_EXPANSION, self.expansions, candidates, count,
                                 &self.expansion_margins, labels, limits)
@@ -271,7 +277,7 @@ cdef class LowDimScreen(Screen):
         else:
             close = screen_leaf(leaf, d, BY_EXPANSION, self.expansions, candidates, count,
                                 &self.expansion_margins, labels, limits)
-        if close and count_bits(close & present) >= MANY_CLOSE_CALLS:
+        if close and count_bits(close & present) >= MANY_CLOSE_CALLS and not self.rows.missing:
             close = screen_leaf(leaf, d, BY_DIFFERENCES, self.placed, candidates, count,
                                 &self.margins, labels, limits)
         if count > 1 and self.is_sorted:
@@ -302,7 +308,7 @@ cdef class LowDimScreen(Screen):
                                    int thread) noexcept nogil:
         cdef int32_t *shortlist = <int32_t *>part_of(self.shortlists, thread)
         cdef Index n_listed
-        if count >= MANY_CANDIDATES and count * LANES >= self.n_clusters:
+        if count >= MANY_CANDIDATES and count * LANES >= self.n_clusters and not self.rows.missing:
             n_listed = shortlist_row(row, self.d, self.columns, self.n_clusters, limit, shortlist)
             if n_listed:  # none only with too small an error_scale
                 candidates, count = shortlist, n_listed
