@@ -16,7 +16,9 @@ from kmeans_core._version import __version__ as __version__
 
 if TYPE_CHECKING:
     from kmeans_core._analysis.choose_k import choose_k
-    from kmeans_core._analysis.describe import describe, representatives
+    from kmeans_core._analysis.describe import describe
+    from kmeans_core._analysis.models import align, representatives
+    from kmeans_core._analysis.stability import stability
     from kmeans_core._balanced import BalancedKMeans
     from kmeans_core._bisecting import BisectingKMeans
     from kmeans_core._kmeans import KMeans
@@ -29,11 +31,13 @@ _LAZY = {
     "BisectingKMeans": "._bisecting",
     "KMeans": "._kmeans",
     "MiniBatchKMeans": "._minibatch",
+    "align": "._analysis.models",
     "choose_k": "._analysis.choose_k",
     "describe": "._analysis.describe",
     "load": "._loading",
     "plot": ".plot",
-    "representatives": "._analysis.describe",
+    "representatives": "._analysis.models",
+    "stability": "._analysis.stability",
 }
 
 __all__ = [
@@ -41,6 +45,7 @@ __all__ = [
     "BisectingKMeans",
     "KMeans",
     "MiniBatchKMeans",
+    "align",
     "assign",
     "choose_k",
     "describe",
@@ -53,6 +58,7 @@ __all__ = [
     "show_config",
     "silhouette_samples",
     "silhouette_score",
+    "stability",
     "update",
 ]
 

@@ -1,35 +1,39 @@
 """How many clusters the data holds."""
 
+import textwrap
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.random import RandomState
+from numpy.typing import ArrayLike
 
 from kmeans_core import _defaults as default
 from kmeans_core._algorithms.refine.breathing import Solution
-from kmeans_core._analysis.gaps import has_gaps
+from kmeans_core._analysis.evidence import grid_steps, has_groups
 from kmeans_core._analysis.k_range import fit_k_range
-from kmeans_core._analysis.silhouette import sample_covering
+from kmeans_core._analysis.measures import measure, silhouette_rows
 from kmeans_core._analysis.tables import Columns
 from kmeans_core._data.samples import Samples, read_samples
 from kmeans_core._data.table import read_table
-from kmeans_core._engines.cpu.silhouettes import silhouettes
 from kmeans_core._kmeans import KMeans
 from kmeans_core._parameters import check_parameters
-from kmeans_core._random import BorrowedState, sample_rows
-from kmeans_core._typing import Floats, Labels, Seed, TableLike
+from kmeans_core._random import BorrowedState, RowPicker, sample_rows
+from kmeans_core._typing import Floats, Indices, Seed, TableLike
 
 # An elbow decides if inertia falls this many times as steeply before it as anywhere after it.
-SHARP_BEND = 1.5
+# A milder one does if another measure agrees.
+SHARP_BEND, MILD_BEND = 1.5, 1.15
 # Fits go this far past the range, to see what follows its last k.
 OVERSHOOT = 3
 # Clusters with fewer rows than this on average look tight by chance.
 FEWEST_ROWS = 3
 FIT_ROWS, FIT_ROWS_PER_CLUSTER = 20_000, 100
-# Pairs of rows times their cost, for each k: 5,000 rows of 16 columns.
-SILHOUETTE_BUDGET, FEWEST_SILHOUETTE_ROWS = 6e8, 2000
+# A further segment must explain this share of the variance, or this share of what the first did.
+WORTH_A_SEGMENT, WORTH_AGAINST_FIRST = 0.05, 0.5
+# A column with this share of the variance is noted.
+DOMINANT_SHARE = 0.9
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -42,27 +46,38 @@ class Choice:
         None if the data shows no clusters.
     model : KMeans or None
         Fitted to all rows with that k.
+    best_k : int
+        `k`, or without clusters the most defensible number of segments.
+    best_model : KMeans
+        Fitted to all rows with `best_k`. It is `model`, if there is one.
     table : dict of arrays, which prints as a table
-        `k`, `inertia`, `silhouette`, `calinski_harabasz`, and `best_by`, which names the
-        measures that point to each k.
-    elbow_k, silhouette_k : int
-        The sharpest bend of the inertia, and the best mean silhouette.
+        `k`, `inertia`, `silhouette`, `calinski_harabasz`, `davies_bouldin`, `gap` (the gap
+        statistic), `stability`, and `best_by`, which names the measures that point to each k.
+        CH and DB there are Calinski-Harabasz and Davies-Bouldin.
+    elbow_k : int or None
+        The bend of the inertia, if there are clusters and it has one.
+    silhouette_k : int
+        The best mean silhouette.
     reason : str
         Why that k, or why none.
     notes : tuple of str
-        Any sampling, values of k that were left out, and whether k is at the edge of the range.
+        Any sampling, values of k that were left out, a column that dominates, and whether k is at
+        the edge of the range.
     """
 
     k: int | None
     model: KMeans | None
     table: Columns
-    elbow_k: int
+    elbow_k: int | None
     silhouette_k: int
     reason: str
     notes: tuple[str, ...]
+    best_k: int
+    best_model: KMeans
 
     def __repr__(self) -> str:
-        return "\n".join([f"k = {self.k}: {self.reason}", *self.notes, "", repr(self.table)])
+        lines = [textwrap.fill(line, 100) for line in (f"k = {self.k}: {self.reason}", *self.notes)]
+        return "\n".join([*lines, "", repr(self.table)])
 
     def plot(self, ax: Any = None) -> Any:
         """Draw inertia and silhouette against k. Needs matplotlib."""
@@ -75,23 +90,24 @@ def choose_k(
     X: TableLike,
     ks: Iterable[int] = range(2, 21),
     *,
+    sample_weight: ArrayLike | None = None,
     random_state: Seed = None,
     metric: str = default.METRIC,
+    missing: str = default.MISSING,
     n_threads: int | None = None,
 ) -> Choice:
     """Fit every k in `ks`, and say which suits X, or that it has no clusters.
 
-    A sharp elbow decides. Without one, the larger of the silhouette's and Calinski-Harabasz's
-    choices is taken. The answer stands only if there are gaps between the clusters.
-    Large samples is sampled, which the result reports.
+    An elbow decides if it is sharp, or if another measure agrees, and otherwise the silhouette
+    does. The answer stands only if the rows show real groups. If they do not,
+    `best_k` still names a way to segment them. Large tables are sampled, which the result reports.
     """
-    settings = check_parameters("choose_k", locals())
-    given = read_table(X)
-    everything = (
-        read_samples(given, None, metric, settings.n_threads).for_training().weighted_part()
-    )
+    settings, asked = check_parameters("choose_k", locals()), _checked_range(ks)
+    given = read_table(X, missing=missing == "ignore")
+    whole = read_samples(given, sample_weight, metric, settings.n_threads, missing=missing)
+    whole = whole.observed_part().for_training()
+    everything = whole.weighted_part()
     everything.check_values()
-    asked = _checked_range(ks)
     with BorrowedState(settings.random_state) as rng:
         samples = sample_rows(everything, max(FIT_ROWS, FIT_ROWS_PER_CLUSTER * asked[-1]), rng)
         helpers = {asked[0] - 1, *range(asked[-1] + 1, asked[-1] + 1 + OVERSHOOT)}
@@ -100,29 +116,69 @@ def choose_k(
         tried = [k for k in asked if k > 1 and k in found]
         if not tried:
             raise ValueError("X has too few distinct rows for any k of 2 or more in ks.")
-        table, n_compared = _measures(samples, found, tried, rng)
-        table["inertia"] *= everything.n_samples / samples.n_samples
-        k, pointers, reason = _decide(
-            table, _bends(found, tried, samples.n_samples), samples.n_samples
+        rows = _stand_ins(samples, tried[-1], rng)
+        table, plain = (
+            measure(samples, found, tried, rows, rng),
+            samples.subset(rows, weighted=False),
         )
-        clustered = found[k].cost == 0 or has_gaps(samples, k, rng)
-    notes = []
-    if left_out := [k for k in asked if k > 1 and k not in found]:
-        notes.append(f"X has too few distinct rows for k = {left_out[0]}, so the table ends early.")
-    for task, size in (("Fits", samples.n_samples), ("Silhouettes", n_compared)):
-        if size < everything.n_samples:
-            notes.append(f"{task} use a sample of {size:,} of the {everything.n_samples:,} rows.")
-    best_by = [", ".join(name for name in pointers if pointers[name] == k) for k in tried]
-    table["best_by"] = np.array(best_by)
-    pointed = pointers["elbow"], pointers["silhouette"]
-    if not clustered:
-        reason = f"no clusters were found. Even the best split, in {k}, shows no clear gap."
-        return Choice(None, None, table, *pointed, reason, tuple(notes))
-    if k == asked[-1] or 2 < k == asked[0]:
+        count = max(1, int(np.sum(FEWEST_ROWS * table["k"] <= len(rows))))
+        k, pointers, reason = _decide(table, _bends(found, tried, len(rows)), count)
+        is_clustered = has_groups(plain, found[k].centers, rng)
+    if not is_clustered:
+        k = _most_defensible(table, found[1].cost, count)
+        pointers.pop("elbow", None)
+        reason = (
+            f"no clusters were found. To segment the rows anyway, best_k = {k} balances separation "
+            "and explained variance best, among the splits in which every segment adds enough."
+        )
+    scale = everything.total_weight / samples.total_weight
+    table["inertia"] = np.array([whole.to_inertia(scale * cost) for cost in table["inertia"]])
+    table["best_by"] = np.array([", ".join(n for n in pointers if pointers[n] == k) for k in tried])
+    notes = _notes(everything, samples, plain, asked, tried)
+    if is_clustered and (k == asked[-1] or 2 < k == asked[0]):
         notes.append("This k is at the edge of the range, so a wider range may hold a better one.")
-    model = KMeans(k, init=found[k].centers, metric=metric, n_threads=n_threads, tol=0)
-    model.set_params(max_iter=default.MAX_ITER if samples is everything else 20).fit(given)
-    return Choice(k, model, table, *pointed, reason, tuple(notes))
+    model = KMeans(k, init=found[k].centers, metric=metric, missing=missing, n_threads=n_threads)
+    model.set_params(tol=0, max_iter=default.MAX_ITER if samples is everything else 20)
+    model.fit(given, sample_weight=sample_weight)
+    pointed = pointers.get("elbow"), pointers["silhouette"]
+    choice = Choice(k, model, table, *pointed, reason, tuple(notes), k, model)
+    return choice if is_clustered else replace(choice, k=None, model=None)
+
+
+def _stand_ins(samples: Samples, most_k: int, rng: RandomState) -> Indices:
+    """Unweighted rows that are spread as the weighted ones are."""
+    n, weights = samples.n_samples, samples.weights
+    if weights is None:
+        return np.arange(n)
+    counts = weights * samples.weight_unit
+    if (counts == counts.round()).all() and grid_steps(samples).all():
+        size = int(min(counts.sum(), max(n, FIT_ROWS)))
+        return RowPicker(n, weights).pick((np.arange(size) + 0.5) / size)
+    # Off a grid, repeated rows would look like tight groups. So light rows are left out instead.
+    keys = rng.random_sample(n) / weights
+    size = max(int(np.sum(keys * np.quantile(weights, 0.9) < 1)), FEWEST_ROWS * most_k)
+    return np.sort(keys.argsort()[:size])
+
+
+def _notes(
+    everything: Samples, fitted: Samples, plain: Samples, asked: list[int], tried: list[int]
+) -> list[str]:
+    notes, n = [], everything.n_samples
+    if left_out := [k for k in asked if k > 1 and k not in tried]:
+        notes.append(f"X has too few distinct rows for k = {left_out[0]}, so the table ends early.")
+    for task, size in (("Fits", fitted.n_samples), ("Silhouettes", silhouette_rows(plain))):
+        if size < n:
+            notes.append(f"{task} use a sample of {size:,} of the {n:,} rows.")
+    if not plain.sparse and plain.n_features > 1:
+        rows = range(0, plain.n_samples, 1 + plain.n_values // 10**6)
+        variances = plain.take(rows).var(axis=0, dtype=float)
+        if variances.max() > DOMINANT_SHARE * variances.sum():
+            notes.append(
+                f"{variances.max() / variances.sum():.0%} of the variance is in "
+                f"{plain.header.column(int(variances.argmax()))}, so it decides nearly alone. "
+                "Scale the columns if their units differ."
+            )
+    return notes
 
 
 def _checked_range(ks: Iterable[int]) -> list[int]:
@@ -132,31 +188,6 @@ def _checked_range(ks: Iterable[int]) -> list[int]:
     for k in values:
         check_parameters("choose_k, in ks,", {"n_clusters": k})
     return sorted({int(k) for k in values})
-
-
-def _measures(
-    samples: Samples, found: dict[int, Solution], ks: list[int], rng: RandomState
-) -> tuple[Columns, int]:
-    """The table, and the number of rows in its silhouettes."""
-    n, k = samples.n_samples, np.array(ks)
-    costs = np.array([found[k].cost for k in ks])
-    size = min(n, max(int((SILHOUETTE_BUDGET / samples.row_cost) ** 0.5), FEWEST_SILHOUETTE_ROWS))
-    order = rng.permutation(n)
-
-    def mean_silhouette(labels: Labels) -> float:
-        if size == n:
-            return silhouettes(samples, labels).mean()
-        rows = sample_covering(labels, size, order)
-        return silhouettes(samples.subset(rows), labels[rows])[:size].mean()
-
-    with np.errstate(divide="ignore"):
-        variance_ratios = (found[1].cost - costs) / (k - 1) / (costs / (n - k))
-    return Columns(
-        k=k,
-        inertia=np.array([samples.to_inertia(cost) for cost in costs]),
-        silhouette=np.array([mean_silhouette(found[k].labels) for k in ks]),
-        calinski_harabasz=variance_ratios,
-    ), size
 
 
 def _bends(found: dict[int, Solution], ks: list[int], n_samples: int) -> Floats:
@@ -171,13 +202,29 @@ def _bends(found: dict[int, Solution], ks: list[int], n_samples: int) -> Floats:
     return slopes[places - 1] / np.maximum(later[places], 1e-9)
 
 
-def _decide(table: Columns, bends: Floats, n_samples: int) -> tuple[int, dict[str, int], str]:
-    """The best k, where each measure points, and the reason."""
-    count = max(1, int(np.sum(FEWEST_ROWS * table["k"] <= n_samples)))
-    measures = bends, table["silhouette"], table["calinski_harabasz"]
-    elbow, silhouette, variance = (int(table["k"][m[:count].argmax()]) for m in measures)
-    pointers = {"elbow": elbow, "silhouette": silhouette, "Calinski-Harabasz": variance}
-    if bends[:count].max() >= SHARP_BEND:
-        return elbow, pointers, "the inertia has a sharp elbow there."
-    name = "the silhouette" if silhouette >= variance else "Calinski-Harabasz"
-    return max(silhouette, variance), pointers, f"there is no sharp elbow, and {name} peaks there."
+def _decide(table: Columns, bends: Floats, count: int) -> tuple[int, dict[str, int], str]:
+    """The best of the first `count` values of k, where each measure points, and the reason."""
+    ks, ratios = table["k"][:count], table["calinski_harabasz"][:count]
+    # With few rows Calinski-Harabasz rises again towards the end, so its first peak counts.
+    places = {
+        "silhouette": table["silhouette"][:count].argmax(),
+        "CH": np.r_[ratios[1:] < ratios[:-1], True].argmax(),
+        "DB": table["davies_bouldin"][:count].argmin(),
+    }
+    pointers = {name: int(ks[place]) for name, place in places.items()}
+    elbow, bend = int(ks[bends[:count].argmax()]), bends[:count].max()
+    if bend >= SHARP_BEND:
+        return elbow, {"elbow": elbow} | pointers, "the inertia has a sharp elbow there."
+    if bend >= MILD_BEND and elbow in pointers.values():
+        reason = "the inertia has a mild elbow there, and another measure agrees."
+        return elbow, {"elbow": elbow} | pointers, reason
+    return pointers["silhouette"], pointers, "there is no elbow, and the silhouette peaks there."
+
+
+def _most_defensible(table: Columns, total_cost: float, count: int) -> int:
+    """A split's merit is its silhouette times the share of the variance that it explains."""
+    ks, explained = table["k"][:count], 1 - table["inertia"][:count] / total_cost
+    gains = np.diff(explained, prepend=0) / np.diff(ks, prepend=1)
+    is_worthwhile = gains >= min(WORTH_A_SEGMENT, WORTH_AGAINST_FIRST * gains[0])
+    merits = table["silhouette"][:count] * explained
+    return int(ks[np.where(np.logical_and.accumulate(is_worthwhile), merits, -1).argmax()])

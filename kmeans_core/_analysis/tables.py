@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 MOST_COLUMNS_SHOWN = 30
+LONGEST_CELL = 40
 
 
 class Columns(dict[str, np.ndarray]):
@@ -14,22 +15,31 @@ class Columns(dict[str, np.ndarray]):
     `pandas.DataFrame(table)` and `polars.DataFrame(table)` convert it.
     """
 
-    def _cells(self) -> list[list[str]]:
-        """The columns as text, each with its name first."""
-        names = list(self)[:MOST_COLUMNS_SHOWN]
-        cells = [[_text(cell) for cell in (name, *self[name].tolist())] for name in names]
+    def _cells(self, names: list[str]) -> list[list[str]]:
+        """These columns as text, each with its name first, and one that stands for the rest."""
+        cells = [[as_text(cell) for cell in (name, *self._shown(name))] for name in names]
         if len(self) > len(names):
             cells.append([f"({len(self) - len(names)} more)"] + ["..."] * (len(cells[0]) - 1))
         return cells
 
+    def _shown(self, name: str) -> list[Any]:
+        return self[name].tolist()
+
+    def _as_lines(self, names: list[str]) -> list[str]:
+        padded = [
+            [cell.rjust(max(map(len, cells))) for cell in cells] for cells in self._cells(names)
+        ]
+        return ["  ".join(row).rstrip() for row in zip(*padded, strict=True)]
+
     def __repr__(self) -> str:
-        padded = [[cell.rjust(max(map(len, cells))) for cell in cells] for cells in self._cells()]
-        return "\n".join("  ".join(row).rstrip() for row in zip(*padded, strict=True))
+        return "\n".join(self._as_lines(list(self)[:MOST_COLUMNS_SHOWN]))
 
     def _repr_html_(self) -> str:
         rows = [
             "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in row)
-            for number, row in enumerate(zip(*self._cells(), strict=True))
+            for number, row in enumerate(
+                zip(*self._cells(list(self)[:MOST_COLUMNS_SHOWN]), strict=True)
+            )
             for tag in ["td" if number else "th"]
         ]
         # The classes keep notebooks from reading dollar signs as mathematics.
@@ -37,7 +47,8 @@ class Columns(dict[str, np.ndarray]):
         return f'<table class="tex2jax_ignore mathjax_ignore">{body}</table>'
 
 
-def _text(cell: Any) -> str:
+def as_text(cell: Any) -> str:
     if isinstance(cell, float):
         return f"{cell:.0f}" if 1e4 <= abs(cell) < 1e7 else f"{cell:.4g}"
-    return str(cell) if str(cell).isprintable() else repr(str(cell))
+    text = str(cell) if str(cell).isprintable() else repr(str(cell))
+    return text if len(text) <= LONGEST_CELL else text[: LONGEST_CELL - 3] + "..."

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from sklearn import metrics
-from sklearn.datasets import make_blobs
+from sklearn.datasets import load_wine, make_blobs
 from support import IRIS, blobs, rng
 
 from kmeans_core import choose_k
@@ -20,13 +20,16 @@ def test_the_table_matches_scikit_learns_measures():
     assert row["silhouette"] == pytest.approx(metrics.silhouette_score(FOUR, choice.model.labels_))
     expected = metrics.calinski_harabasz_score(FOUR, choice.model.labels_)
     assert row["calinski_harabasz"] == pytest.approx(expected)
-    assert not choice.notes
+    expected = metrics.davies_bouldin_score(FOUR, choice.model.labels_)
+    assert row["davies_bouldin"] == pytest.approx(expected)
+    assert row["gap"] == choice.table["gap"].max() and row["stability"] > 0.95
+    assert (choice.best_k, choice.best_model, choice.notes) == (4, choice.model, ())
 
 
 def test_measures_may_disagree():
     choice = choose_k(IRIS, random_state=0)
     assert (choice.k, choice.elbow_k, choice.silhouette_k) == (3, 3, 2)
-    assert choice.table["best_by"][0] == "silhouette"
+    assert choice.table["best_by"][0] == "silhouette, DB"
     assert repr(choice).startswith("k = 3")
 
 
@@ -51,7 +54,8 @@ def test_large_groups_do_not_hide_small_ones():
 def test_one_cloud_has_no_clusters(kind, d):
     choice = choose_k(getattr(rng(d), kind)(size=(1000, d)), random_state=0)
     assert (choice.k, choice.model) == (None, None)
-    assert "no clusters" in repr(choice)
+    assert "no clusters" in repr(choice) and choice.elbow_k is None
+    assert choice.best_model.n_clusters == choice.best_k < 12
 
 
 def test_cosine_counts_directions():
@@ -96,3 +100,58 @@ def test_topics_of_short_documents():
     words = 60 * (np.arange(200) % 3)[:, None] + rng(0).integers(80, size=(200, 12))
     counts = sp.coo_array((np.ones(2400), (np.arange(200).repeat(12), words.ravel())))
     assert choose_k(counts, metric="cosine", random_state=0).k == 3
+
+
+@pytest.mark.parametrize("scaled", [False, True])
+def test_five_touching_groups_like_mall_customers(scaled):
+    """Made up to the sizes, means and spreads of that well-known table's income and score."""
+    sizes, means = [81, 39, 35, 23, 22], [[55, 50], [87, 82], [88, 17], [26, 21], [26, 79]]
+    spreads = np.repeat([[9, 7], [15, 9], [15, 10], [8, 12], [8, 10]], sizes, axis=0)
+    rows = (np.repeat(means, sizes, axis=0) + spreads * rng(0).normal(size=(200, 2))).round()
+    rows = (rows - rows.mean(axis=0)) / rows.std(axis=0) if scaled else rows
+    assert [choose_k(rows, random_state=seed).k for seed in range(10)] == [5] * 10
+
+
+def test_wine_needs_scaling_and_then_has_three_groups():
+    wines = load_wine(as_frame=True).data
+    assert "variance is in column 'proline'" in choose_k(wines, random_state=0).notes[0]
+    scaled = (wines - wines.mean()) / wines.std()
+    assert [choose_k(scaled, random_state=seed).k for seed in range(5)] == [3] * 5
+
+
+@pytest.mark.parametrize("kind", ["ages", "ratings", "counts"])
+def test_no_groups_in_whole_numbers(kind):
+    rows = {
+        "ages": rng(0).integers(18, 81, (3000, 1)),
+        "counts": rng(0).poisson(2, (3000, 3)),
+        "ratings": rng(0).normal(3, 1, (1000, 3)).round().clip(1, 5),
+    }[kind]
+    assert [choose_k(rows, random_state=seed).k for seed in range(5)] == [None] * 5
+    distinct, counts = np.unique(rows, axis=0, return_counts=True)
+    assert choose_k(distinct, sample_weight=counts, random_state=0).k is None
+
+
+@pytest.mark.parametrize("sizes", [(8, 8), (1000, 5)])
+def test_groups_fifty_deviations_apart(sizes):
+    rows = rng(0).normal(size=(sum(sizes), 2)) + np.repeat([[0, 0], [50, 0]], sizes, axis=0)
+    assert choose_k(rows, random_state=0).k == 2
+
+
+def test_the_table_agrees_with_its_model():
+    rows = np.r_[np.eye(3).repeat(200, 0) + 0.05 * rng(0).normal(size=(600, 3)), np.zeros((300, 3))]
+    choice = choose_k(rows, range(2, 6), metric="cosine", random_state=0)
+    assert choice.table["inertia"][choice.k - 2] == pytest.approx(choice.model.inertia_, rel=0.01)
+
+
+def test_weights_decide_which_groups_count():
+    X, groups = blobs(1200, 4)
+    choice = choose_k(X, sample_weight=(groups < 3) * rng(0).uniform(1, 3, 1200), random_state=0)
+    assert choice.k == 3
+    assert choice.table["inertia"][1] == pytest.approx(choice.model.inertia_)
+
+
+@pytest.mark.parametrize("has_groups", [False, True])
+def test_missing_cells_neither_hide_nor_make_groups(has_groups):
+    X = rng(0).normal(size=(900, 5)) + 6 * has_groups * rng(2).normal(size=(3, 5)).repeat(300, 0)
+    X[rng(1).random(X.shape) < 0.2] = np.nan
+    assert choose_k(X, missing="ignore", random_state=0).k == (3 if has_groups else None)

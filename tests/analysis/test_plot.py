@@ -43,7 +43,7 @@ def test_one_column_is_drawn_by_cluster():
 def test_a_sample_of_many_rows_keeps_small_clusters():
     X = np.vstack([blobs(300_000)[0], [[500, 500]]])
     ax = plot.clusters(KMeans(4, random_state=0).fit(X), X)
-    assert len(ax.collections[0].get_offsets()) < 21_000
+    assert len(ax.collections[0].get_offsets()) < 11_000
     assert ax.collections[0].get_offsets().max() == 500
     assert "of 300,001 rows" in ax.get_title("right")
 
@@ -92,3 +92,43 @@ def test_size_limits_have_no_regions():
 def test_plots_under_pandas_output():
     with sklearn.config_context(transform_output="pandas"):
         assert len(plot.clusters(KMeans(3).fit(IRIS), IRIS).collections[0].get_offsets()) == 150
+
+
+def test_profiles_show_values_in_their_own_units():
+    X = pd.DataFrame({r"$\x{$": [1, 3, 11, 13], "town": ["a", "a", "b", "b"]})
+    ax = plot.profiles([0, 0, 1, 1], X)
+    assert [tick.get_text() for tick in ax.get_yticklabels()] == [
+        X.columns[0],
+        "town = a",
+        "town = b",
+    ]
+    assert [text.get_text() for text in ax.texts[:4]] == ["2", "12", "100%", "0%"]
+    assert_allclose(ax.images[0].get_array()[1], [1, -1])
+
+
+def test_many_clusters_have_their_own_colours():
+    assert len(np.unique(plot.colors(range(60)), axis=0)) == 60
+
+
+def test_silhouettes_of_many_rows_are_sampled():
+    assert plot.silhouette(*blobs(300_000)).get_title("right") == "10,000 of 300,000 rows"
+
+
+def test_missing_cells_are_drawn():
+    X = np.r_[blobs()[0], [[np.nan, 0], [np.nan, np.nan]]]
+    model = KMeans(3, missing="ignore", random_state=0).fit(X)
+    assert len(plot.clusters(model, X).collections[0].get_offsets()) == 601
+    assert len(plot.silhouette(X, model.labels_).get_yticks()) == 3
+    assert plot.profiles(model, X).images and plot.convergence(model, X).lines
+
+
+def test_arguments_in_the_wrong_order_are_named():
+    model = KMeans(3).fit(IRIS)
+    for draw in (plot.clusters, plot.profiles, plot.convergence):
+        with pytest.raises(TypeError, match="model comes first"):
+            draw(IRIS, model)
+    for first in (model, model.labels_):
+        with pytest.raises((TypeError, ValueError), match=r"plot.silhouette\(X, labels\)"):
+            plot.silhouette(first, IRIS)
+    with pytest.raises(ValueError, match=r"plot.steps\(X, centers\)"):
+        plot.steps(IRIS[:3], IRIS)

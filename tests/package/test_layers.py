@@ -21,7 +21,7 @@ LAYERS = [
     "_estimator",
     "_kmeans _minibatch _bisecting _balanced",
     "_loading _analysis",
-    "plot",
+    "_palette plot",
 ]
 KERNEL_USERS = ("_threads", "_config", "_metrics", "_data", "_engines")
 DEFINITION = re.compile(
