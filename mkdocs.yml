@@ -6,6 +6,7 @@ exclude_docs: draw_pictures.py
 nav:
   - Guide: index.md
   - Input: input.md
+  - Segmenting a table: segments.md
   - Examples: examples.md
   - From scikit-learn: from-scikit-learn.md
   - Guarantees: guarantees.md

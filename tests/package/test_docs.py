@@ -13,6 +13,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 PRINTED = {
     "choosing_k": r"k = 4.*Uniform noise: None",
     "colors": r"32 colours: off by 6\.\d",
+    "customers": r"k = 4.*channel = shop.*students': (0\.9|1).*nowhere: \[7\].*keeps (99|100)%",
     "embeddings": r"\[0, 0, 0, 0\]",
     "features": r"accuracy 0\.8\d.*accuracy 0\.9[6-9].*accuracy 0\.97",
     "four_bits": r"Even steps: relative error 0\.1[23].*codebooks: relative error 0\.0[67].*6 bits",
