@@ -9,6 +9,7 @@ nav:
   - Segmenting a table: segments.md
   - Examples: examples.md
   - From scikit-learn: from-scikit-learn.md
+  - With other libraries: other-libraries.md
   - Guarantees: guarantees.md
   - Large data: large-data.md
   - Threads: threads.md

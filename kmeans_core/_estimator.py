@@ -1,6 +1,7 @@
 """What all estimators share: scikit-learn's protocol, and the methods of a fitted model."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -237,6 +238,25 @@ class CenterEstimator(Copyable, _InMemoryTransformer, auto_wrap_output_keys=None
                 labels.map_blocks(renumber, dtype=np.int32) if lazy else renumber(labels)
             )
         return fitted
+
+    def onnx_converter(self) -> Callable[..., None]:
+        """The hook by which `skl2onnx.to_onnx` exports `predict` and `transform`."""
+        from kmeans_core._onnx import convert
+
+        if self._labeller() is not nearest:
+            raise ValueError(
+                "Labels that follow a tree cannot be exported to ONNX. For the nearest centres, "
+                "export KMeans.from_centers(model.cluster_centers_)."
+            )
+        if self.missing == "ignore":
+            raise ValueError('A model with missing="ignore" cannot be exported to ONNX.')
+        return partial(convert, self._centers(fitted_header(self)), METRICS[self.metric])
+
+    def onnx_shape_calculator(self) -> Callable[..., None]:
+        """The hook that tells skl2onnx the shapes of those two."""
+        from kmeans_core._onnx import set_shapes
+
+        return partial(set_shapes, len(self._centers(fitted_header(self))))
 
     def save(self, path: File) -> None:
         """Write the model as an `.npz` that `load` reads, to exactly this path or to a binary file.

@@ -77,12 +77,13 @@ def _silhouettes(
         samples, codes = samples.subset(rows), _codes(codes[rows], len(rows))
     if is_own:
         return silhouettes(samples, codes).astype(samples.dtype, copy=False)[:sample_size]
-    from sklearn import metrics
+    # The public name may be this very function, under `patch_sklearn`.
+    from sklearn.metrics.cluster._unsupervised import silhouette_samples as theirs
 
     matrix = samples.matrix()
     if rows is not None and isinstance(metric, str) and metric == "precomputed":
         matrix = matrix[:, rows]
-    return metrics.silhouette_samples(matrix, codes, metric=metric, **kwds)[:sample_size]
+    return theirs(matrix, codes, metric=metric, **kwds)[:sample_size]
 
 
 def _is_own(metric: Any, kwds: dict[str, Any]) -> bool:

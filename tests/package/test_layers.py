@@ -17,7 +17,7 @@ LAYERS = [
     "_engines.cpu",
     "_engines.dask",
     "_algorithms",
-    "_functions _features _copying _storage",
+    "_functions _features _copying _storage _onnx _patching",
     "_estimator",
     "_kmeans _minibatch _bisecting _balanced",
     "_loading _analysis",
