@@ -17,6 +17,7 @@ from sklearn.decomposition import PCA
 from kmeans_core import _defaults as default
 from kmeans_core._algorithms.steps import lloyd_steps
 from kmeans_core._analysis.choose_k import Choice
+from kmeans_core._analysis.columns import is_present
 from kmeans_core._analysis.describe import describe
 from kmeans_core._analysis.models import final_step
 from kmeans_core._analysis.silhouette import sample_covering, silhouette_samples
@@ -143,7 +144,10 @@ def silhouette(
     samples, labels = read_samples(X, missing="error" if is_sparse(X) else "ignore"), labels.ravel()
     if len(labels) == samples.n_samples and (rows := samples.observed_rows()) is not None:
         samples, labels = samples.subset(rows), labels[rows]
-    (names, codes), n_rows = np.unique(labels, return_inverse=True), len(labels)
+    n_rows = len(labels)
+    if labels.dtype == object:  # among which some may be missing
+        labels = np.array([label if is_present(label) else "(none)" for label in labels])
+    names, codes = np.unique(labels, return_inverse=True)
     if samples.n_samples == n_rows > MOST_POINTS and metric != "precomputed":
         rows = sample_covering(codes, MOST_POINTS, np.random.default_rng(0).permutation(n_rows))
         samples, codes = samples.subset(rows), codes[rows]
@@ -172,7 +176,7 @@ def silhouette(
     ticks, room = [0], top * 11 / (72 * ax.bbox.height / ax.figure.dpi)
     for code in range(1, len(names)):
         ticks += [code] * int(middles[code] - middles[ticks[-1]] >= room)
-    ax.set_yticks(np.take(middles, ticks), names[ticks].astype(str), parse_math=False)
+    ax.set_yticks(np.take(middles, ticks), list(map(as_text, names[ticks])), parse_math=False)
     ax.set(ylim=(top, -gap), xlim=(min(values.min(), 0) - 0.02, 1))
     if len(values) < n_rows:
         ax.set_title(f"{len(values):,} of {n_rows:,} rows", loc="right", fontsize="x-small")
@@ -198,7 +202,11 @@ def profiles(model: Any, X: TableLike, *, ax: Axes | None = None) -> Axes:
     names = [as_text(table.traits[i].name) for i in kept]
     ax.set_yticks(range(len(kept)), names, parse_math=False)
     step = 1 + k // MOST_NUMBERED
-    ax.set_xticks(range(0, k, step), table["cluster"][::step].astype(str), parse_math=False)
+    ax.set_xticks(
+        range(0, k, step),
+        [as_text(name)[:20] for name in table["cluster"][::step]],
+        parse_math=False,
+    )
     ax.set_xlabel("cluster")
     for row, i in enumerate(kept if k <= MOST_WRITTEN_CLUSTERS else ()):
         for c, cell in enumerate(table.traits[i].cells[:-1]):

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from kmeans_core import _defaults as default
 from kmeans_core._algorithms.refine.breathing import Solution
-from kmeans_core._analysis.evidence import grid_steps, has_groups
+from kmeans_core._analysis.evidence import FEWEST_GROUP_ROWS, grid_steps, has_groups
 from kmeans_core._analysis.k_range import fit_k_range
 from kmeans_core._analysis.measures import measure, silhouette_rows
 from kmeans_core._analysis.tables import Columns
@@ -121,11 +121,12 @@ def choose_k(
             measure(samples, found, tried, rows, rng),
             samples.subset(rows, weighted=False),
         )
-        count = max(1, int(np.sum(FEWEST_ROWS * table["k"] <= len(rows))))
-        k, pointers, reason = _decide(table, _bends(found, tried, len(rows)), count)
+        is_open = _open_to_choice(found, tried, rows)
+        open_part = Columns({name: column[is_open] for name, column in table.items()})
+        k, pointers, reason = _decide(open_part, _bends(found, tried, len(rows))[is_open])
         is_clustered = has_groups(plain, found[k].centers, rng)
     if not is_clustered:
-        k = _most_defensible(table, found[1].cost, count)
+        k = _most_defensible(open_part, found[1].cost)
         pointers.pop("elbow", None)
         reason = (
             f"no clusters were found. To segment the rows anyway, best_k = {k} balances separation "
@@ -135,6 +136,11 @@ def choose_k(
     table["inertia"] = np.array([whole.to_inertia(scale * cost) for cost in table["inertia"]])
     table["best_by"] = np.array([", ".join(n for n in pointers if pointers[n] == k) for k in tried])
     notes = _notes(everything, samples, plain, asked, tried)
+    if n_strays := np.sum(np.bincount(found[k].labels[rows]) < FEWEST_GROUP_ROWS):
+        notes.append(
+            f"At k = {k}, {n_strays} of the clusters have under {FEWEST_GROUP_ROWS} rows, "
+            "which may be outliers."
+        )
     if is_clustered and (k == asked[-1] or 2 < k == asked[0]):
         notes.append("This k is at the edge of the range, so a wider range may hold a better one.")
     model = KMeans(k, init=found[k].centers, metric=metric, missing=missing, n_threads=n_threads)
@@ -202,17 +208,25 @@ def _bends(found: dict[int, Solution], ks: list[int], n_samples: int) -> Floats:
     return slopes[places - 1] / np.maximum(later[places], 1e-9)
 
 
-def _decide(table: Columns, bends: Floats, count: int) -> tuple[int, dict[str, int], str]:
-    """The best of the first `count` values of k, where each measure points, and the reason."""
-    ks, ratios = table["k"][:count], table["calinski_harabasz"][:count]
+def _open_to_choice(found: dict[int, Solution], ks: list[int], rows: Indices) -> np.ndarray:
+    """Which splits have enough rows for their clusters, and do more than set outliers aside."""
+    has_rows = np.array([FEWEST_ROWS * k <= len(rows) or k == ks[0] for k in ks])
+    sizes = [np.bincount(found[k].labels[rows]) for k in ks]
+    is_open = has_rows & [np.sum(counts >= FEWEST_GROUP_ROWS) > 1 for counts in sizes]
+    return is_open if is_open.any() else has_rows
+
+
+def _decide(table: Columns, bends: Floats) -> tuple[int, dict[str, int], str]:
+    """The best k, where each measure points, and the reason."""
+    ks, ratios = table["k"], table["calinski_harabasz"]
     # With few rows Calinski-Harabasz rises again towards the end, so its first peak counts.
     places = {
-        "silhouette": table["silhouette"][:count].argmax(),
+        "silhouette": table["silhouette"].argmax(),
         "CH": np.r_[ratios[1:] < ratios[:-1], True].argmax(),
-        "DB": table["davies_bouldin"][:count].argmin(),
+        "DB": table["davies_bouldin"].argmin(),
     }
     pointers = {name: int(ks[place]) for name, place in places.items()}
-    elbow, bend = int(ks[bends[:count].argmax()]), bends[:count].max()
+    elbow, bend = int(ks[bends.argmax()]), bends.max()
     if bend >= SHARP_BEND:
         return elbow, {"elbow": elbow} | pointers, "the inertia has a sharp elbow there."
     if bend >= MILD_BEND and elbow in pointers.values():
@@ -221,10 +235,10 @@ def _decide(table: Columns, bends: Floats, count: int) -> tuple[int, dict[str, i
     return pointers["silhouette"], pointers, "there is no elbow, and the silhouette peaks there."
 
 
-def _most_defensible(table: Columns, total_cost: float, count: int) -> int:
+def _most_defensible(table: Columns, total_cost: float) -> int:
     """A split's merit is its silhouette times the share of the variance that it explains."""
-    ks, explained = table["k"][:count], 1 - table["inertia"][:count] / total_cost
+    ks, explained = table["k"], 1 - table["inertia"] / total_cost
     gains = np.diff(explained, prepend=0) / np.diff(ks, prepend=1)
     is_worthwhile = gains >= min(WORTH_A_SEGMENT, WORTH_AGAINST_FIRST * gains[0])
-    merits = table["silhouette"][:count] * explained
+    merits = table["silhouette"] * explained
     return int(ks[np.where(np.logical_and.accumulate(is_worthwhile), merits, -1).argmax()])

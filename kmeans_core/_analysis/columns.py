@@ -21,7 +21,10 @@ def named_columns(X: TableLike) -> Iterator[tuple[str, np.ndarray]]:
         for label, series in zip(labels, frame.columns.iter_columns(), strict=True):
             column = frames.any_column(series)
             if column.ndim == 1:
-                yield str(label), column if frames.is_category(series) else _typed(column)
+                yield (
+                    "x0" if label is None else str(label),
+                    column if frames.is_category(series) else _typed(column),
+                )
             else:
                 names = labels_within(label, column)
                 yield from zip(
@@ -34,6 +37,8 @@ def named_columns(X: TableLike) -> Iterator[tuple[str, np.ndarray]]:
         matrix = as_array(X[:] if gives_slices(X) else X, "X", missing=True)
         if matrix.ndim == 1 and np.ndim(matrix[0]) == 1:
             matrix = read_table(matrix).dense()
+    if matrix.ndim == 1 and _typed(matrix).dtype.kind in "fiubmM":
+        matrix = matrix[:, None]
     if matrix.ndim == 2:  # a list of documents has no columns
         yield from zip(_numbered(matrix), map(_typed, matrix.T), strict=True)
 
@@ -54,3 +59,19 @@ def _typed(column: np.ndarray) -> np.ndarray:
 
 def is_present(value: Any) -> bool:
     return isinstance(value, str) or str(value) not in MISSING
+
+
+def numbered_labels(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's place among the sorted names, and those. A missing label, or -1, gets -1."""
+    kept = np.ones(len(labels), bool)
+    if labels.dtype == object:
+        kept = np.fromiter(map(is_present, labels), bool, len(labels))
+        present = np.array(labels[kept].tolist())
+        present = present.astype(str) if present.dtype == object else present
+        labels = np.zeros(len(labels), present.dtype)
+        labels[kept] = present
+    if labels.dtype.kind in "if":
+        kept &= (labels != -1) & ~np.isnan(labels)
+    codes = np.full(len(labels), -1)
+    names, codes[kept] = np.unique(labels[kept], return_inverse=True)
+    return codes, names

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from kmeans_core._analysis.columns import numbered_labels
 from kmeans_core._analysis.models import check_order, fitted_columns, labels_of, last_step
 from kmeans_core._analysis.profiles import Groups, Trait, profiles, rounded, terms
 from kmeans_core._analysis.tables import MOST_COLUMNS_SHOWN, Columns, as_text
@@ -75,7 +76,8 @@ def describe(model: Any, X: TableLike, sample_weight: ArrayLike | None = None) -
     `model` is a fitted clusterer of this package or scikit-learn, a Pipeline that ends in one,
     or a label for each row. A frame may have more columns than the model was fitted on. Rows go
     to their predicted clusters; `BalancedKMeans` keeps its limits if X and the weights are those
-    of its fit, in any order. Rows with label -1 are left out.
+    of its fit, in any order. A model that cannot predict needs the rows of its fit, in their
+    order. Rows whose label is -1 or missing are left out.
 
     Returns
     -------
@@ -143,12 +145,7 @@ def _numbered(labels: np.ndarray, X: TableLike) -> tuple[np.ndarray, np.ndarray]
             f"describe takes a fitted model, or a label for each of the {n_rows} rows, and then X. "
             f"Got something of shape {labels.shape} first."
         )
-    is_number = labels.dtype.kind in "if"
-    labels = labels.astype(str) if labels.dtype == object else labels
-    kept = (labels != -1) & ~np.isnan(labels) if is_number else np.ones(n_rows, bool)
-    codes = np.full(n_rows, -1)
-    names, codes[kept] = np.unique(labels[kept], return_inverse=True)
-    return codes, names
+    return numbered_labels(labels)
 
 
 def _apart(traits: list[Trait], c: int) -> str:

@@ -23,7 +23,8 @@ from kmeans_core._random import sample_rows
 from kmeans_core._typing import Floats
 
 # A distant cluster's nearest centre is this many times the sum of their radii away.
-DISTANT, FEWEST_DISTANT_ROWS = 6, 4
+DISTANT = 6
+FEWEST_GROUP_ROWS = 4
 # Log inertia must lie this far below the twins', and this many times their own scatter.
 BELOW_TWINS, SCATTERS = 0.18, 3
 TWIN_ROWS, MOST_TWINS, N_STARTS, ITERATIONS = 3000, 8, 3, 15
@@ -35,12 +36,16 @@ def has_groups(samples: Samples, centers: Floats, rng: RandomState) -> bool:
     """For unweighted rows, and the centres of their best split."""
     k, blurred = len(centers), _blurred(samples, rng)
     solution = solution_from(CpuEngine(blurred, k), centers.astype(blurred.dtype), ITERATIONS, 0)
-    return (
-        solution.cost <= blurred.metric.rounding * blurred.n_samples
-        or _has_distant_cluster(blurred, solution)
-        or has_gaps(blurred, k, rng)
-        or _beats_twins(sample_rows(blurred, TWIN_ROWS, rng), k, rng)
-    )
+    if solution.cost <= blurred.metric.rounding * blurred.n_samples:
+        return True
+    if _has_distant_cluster(blurred, solution):
+        return True
+    # A stray row is no group, however much it takes off the inertia.
+    is_group = np.bincount(solution.labels, minlength=k) >= FEWEST_GROUP_ROWS
+    if (k := int(is_group.sum())) < 2:
+        return False
+    rest = blurred.subset(np.flatnonzero(is_group[solution.labels]))
+    return has_gaps(rest, k, rng) or _beats_twins(sample_rows(rest, TWIN_ROWS, rng), k, rng)
 
 
 def like(samples: Samples, values: Floats) -> Samples:
@@ -76,7 +81,7 @@ def _blurred(samples: Samples, rng: RandomState) -> Samples:
 def _has_distant_cluster(samples: Samples, solution: Solution) -> bool:
     centers = solution.centers
     sizes = np.bincount(solution.labels, minlength=len(centers))
-    is_group = sizes >= FEWEST_DISTANT_ROWS
+    is_group = sizes >= FEWEST_GROUP_ROWS
     if is_group.sum() < 2:
         return False
     centers, radii = centers[is_group], np.sqrt(solution.cluster_costs[is_group] / sizes[is_group])
@@ -105,7 +110,8 @@ def _beats_twins(samples: Samples, k: int, rng: RandomState) -> bool:
         known = column[~is_missing] if not is_missing.all() else np.zeros(1)
         column[is_missing] = rng.choice(known, is_missing.sum())
     ordered = np.sort(values, axis=0)
-    scores = ndtri((values.argsort(axis=0, kind="stable").argsort(axis=0) + 0.5) / n)
+    # Ties are broken at random, or they would rise together with the row number.
+    scores = ndtri((np.lexsort([rng.random_sample((n, d)), values], 0).argsort(axis=0) + 0.5) / n)
     root = np.linalg.qr(scores, "r")
 
     def twin() -> Samples:

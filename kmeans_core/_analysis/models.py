@@ -13,6 +13,8 @@ from kmeans_core._estimator import CenterEstimator
 from kmeans_core._parameters import check_parameters
 from kmeans_core._typing import Indices, Labels, TableLike
 
+FULLEST_DIVISOR = 4
+
 
 def check_order(model: Any, X: Any) -> None:
     if not hasattr(model, "fit") and hasattr(X, "fit"):
@@ -98,11 +100,17 @@ def representatives(model: Any, X: TableLike, n: int = 5) -> Indices:
 
     `model` is a fitted model or a Pipeline that ends in one. The result has a row for each
     cluster, and fewer than `n` columns only if X has fewer rows. The rows nearest the centre of a
-    very small cluster can include members of others.
+    very small cluster can include members of others. With missing cells, they come from the
+    quarter of the rows that lack the fewest.
     """
     check_parameters("representatives", {"n": n})
     clusterer, seen = final_step(model, X)
     samples, centers = clusterer._new_samples(seen)
-    part, rows = samples.observed_part(), samples.observed_rows()
-    found = nearest_rows(part, centers, min(int(n), part.n_samples))
-    return found if rows is None else rows[found]
+    n = min(int(n), samples.observed_part().n_samples)
+    if samples.fill is None:
+        return nearest_rows(samples, centers, n)
+    # The fewer cells a row has, the nearer it would seem.
+    counts = samples.observed.counts
+    fewest = np.sort(counts)[-max(n, len(counts) // FULLEST_DIVISOR)]
+    rows = np.flatnonzero(counts >= max(fewest, 1))
+    return rows[nearest_rows(samples.subset(rows), centers, n)]

@@ -9,7 +9,7 @@ from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
 
 from kmeans_core._analysis.columns import is_present, named_columns
-from kmeans_core._analysis.tables import as_text
+from kmeans_core._analysis.tables import as_text, column_as_text
 from kmeans_core._data.arrays import is_readable, plain
 from kmeans_core._data.sparse import canonical, is_sparse
 from kmeans_core._typing import Floats, Indices, TableLike
@@ -107,7 +107,7 @@ def _scores(means: Floats, variance: Any) -> Floats:
 
 
 def _number(name: str, means: Floats, variances: Floats, shown: np.ndarray) -> Trait:
-    cells = list(map(as_text, shown.tolist()))
+    cells = column_as_text(shown.tolist())
     return Trait("number", name, name, _scores(means, variances[-1]), cells)
 
 

@@ -17,7 +17,7 @@ class Columns(dict[str, np.ndarray]):
 
     def _cells(self, names: list[str]) -> list[list[str]]:
         """These columns as text, each with its name first, and one that stands for the rest."""
-        cells = [[as_text(cell) for cell in (name, *self._shown(name))] for name in names]
+        cells = [column_as_text([name, *self._shown(name)]) for name in names]
         if len(self) > len(names):
             cells.append([f"({len(self) - len(names)} more)"] + ["..."] * (len(cells[0]) - 1))
         return cells
@@ -45,6 +45,18 @@ class Columns(dict[str, np.ndarray]):
         # The classes keep notebooks from reading dollar signs as mathematics.
         body = "".join(f"<tr>{row}</tr>" for row in rows)
         return f'<table class="tex2jax_ignore mathjax_ignore">{body}</table>'
+
+
+def column_as_text(values: list[Any]) -> list[str]:
+    """Numbers that differ only in their later digits, such as years, get more of those."""
+    numbers = [value for value in values if isinstance(value, float) and np.isfinite(value)]
+    span, largest = (max(numbers) - min(numbers), max(map(abs, numbers))) if numbers else (0, 0)
+    if not 1e-10 * largest < span < largest / 100:
+        return list(map(as_text, values))
+    digits = 3 + int(np.log10(largest / span))
+    return [
+        f"{value:.{digits}g}" if isinstance(value, float) else as_text(value) for value in values
+    ]
 
 
 def as_text(cell: Any) -> str:

@@ -190,7 +190,9 @@ def _from_array(values: np.ndarray, name: str, takes_vector: bool) -> Table:
 
 def _parsed(values: np.ndarray, name: str) -> Floats:
     """scikit-learn takes numbers that are held as objects or as text."""
-    parsed = np.empty(values.shape)
+    parsed, pandas = np.empty(values.shape), sys.modules.get("pandas")
+    if pandas and values.dtype == object:
+        values = np.where(pandas.isna(values), np.nan, values)
     for j, column in enumerate(values.T):
         try:
             parsed[:, j] = column

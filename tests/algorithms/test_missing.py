@@ -126,7 +126,7 @@ def test_every_kind_of_missing_cell_and_container(tmp_path):
         fit(X, n_threads=1),
         np.ma.array(np.nan_to_num(X).astype(int), mask=np.isnan(X)),
     )
-    objects = np.where(np.isnan(X), None, X).tolist()
+    objects = np.where(np.isnan(X), np.array([None, pd.NA] * 3), X).tolist()
     frames = pd.DataFrame(X).astype("Int64"), pl.DataFrame(X).fill_nan(None)
     with h5py.File(tmp_path / "rows.h5", "w") as file:
         for rows in (

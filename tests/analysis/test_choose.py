@@ -155,3 +155,10 @@ def test_missing_cells_neither_hide_nor_make_groups(has_groups):
     X = rng(0).normal(size=(900, 5)) + 6 * has_groups * rng(2).normal(size=(3, 5)).repeat(300, 0)
     X[rng(1).random(X.shape) < 0.2] = np.nan
     assert choose_k(X, missing="ignore", random_state=0).k == (3 if has_groups else None)
+
+
+@pytest.mark.parametrize("X, k", [(rng(0).normal(size=(300, 2)), None), (blobs()[0], 4)])
+def test_an_outlier_neither_makes_nor_hides_groups(X, k):
+    choice = choose_k(np.r_[X, [[3000, 3000]]], random_state=0)
+    assert choice.k == k
+    assert "may be outliers" in " ".join(choice.notes)

@@ -90,10 +90,18 @@ def test_missing_cells_and_empty_rows():
     model = KMeans(2, init=[[0, 0], [9, 9]], missing="ignore").fit(X)
     table = describe(model, X)
     assert [table[name].tolist() for name in ("size", "x0", "x1")] == [[2, 2], [1, 10], [1, 6]]
-    assert kc.representatives(model, X, 1).tolist() == [[1], [3]]
+    assert kc.representatives(model, X, 1).tolist() == [[2], [3]]  # the complete rows
 
 
 @pytest.mark.parametrize("call", [describe, stability, kc.representatives])
 def test_the_wrong_order_is_named(call):
     with pytest.raises(TypeError, match="model comes first"):
         call(IRIS, KMeans(3).fit(IRIS))
+
+
+def test_labels_may_be_missing_and_a_vector_is_one_column():
+    x = [2020.0, 2020.2, 2020.8, 5, 6]
+    for labels in (["a", "a", "b", None, np.nan], np.array([2, 2, 10, -1, None], object)):
+        table = describe(np.array(labels, object), np.array(x))
+        assert table["size"].tolist() == [2, 1]
+        assert table.apart[1].startswith("high x0: 2020.8 (overall 2020.3")
