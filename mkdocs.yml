@@ -2,7 +2,9 @@ site_name: kmeans_core
 site_dir: build/site
 strict: true
 theme: readthedocs
-exclude_docs: draw_pictures.py
+exclude_docs: |
+  draw_pictures.py
+  write_reference.py
 nav:
   - Guide: index.md
   - Input: input.md
@@ -19,21 +21,3 @@ nav:
   - Proofs: proofs.md
   - Platforms: platforms.md
   - Contributing: contributing.md
-plugins:
-  - search
-  - mkdocstrings:
-      handlers:
-        python:
-          paths: [.]
-          options:
-            docstring_style: numpy
-            # Some entries describe several parameters at once.
-            docstring_options: { warnings: false }
-            docstring_section_style: list
-            filters: ["!^_"]
-            inherited_members: true
-            show_bases: false
-            show_root_full_path: false
-            show_root_heading: true
-            show_source: false
-            heading_level: 3

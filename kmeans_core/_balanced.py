@@ -16,7 +16,17 @@ from kmeans_core._data.table import in_memory
 from kmeans_core._engines.cpu.queries import cost_of, nearest
 from kmeans_core._estimator import CenterEstimator
 from kmeans_core._parameters import RULES, Rule, is_integer
-from kmeans_core._typing import Callback, Floats, Init, Labels, Seed, TableLike
+from kmeans_core._typing import (
+    Callback,
+    Floats,
+    Init,
+    Labels,
+    MetricName,
+    Order,
+    Seed,
+    Starts,
+    TableLike,
+)
 
 # The flow keeps a queue for each pair of clusters.
 MAX_BALANCED_CLUSTERS = 4096
@@ -51,6 +61,11 @@ class BalancedKMeans(CenterEstimator):
     ----------
     cluster_centers_, labels_, inertia_, n_iter_, n_features_in_, feature_names_in_
         As in `KMeans`, for the limited labels.
+
+    Examples
+    --------
+    >>> BalancedKMeans(2, order="center").fit([[0], [1], [2], [9]]).labels_.tolist()
+    [0, 0, 1, 1]
     """
 
     _rules: ClassVar[dict[str, Rule]] = {
@@ -70,7 +85,7 @@ class BalancedKMeans(CenterEstimator):
         size_max: int | None = None,
         *,
         init: Init = default.INIT,
-        n_init: int | str = default.N_INIT,
+        n_init: Starts = default.N_INIT,
         max_iter: int = default.MAX_ITER,
         tol: float = default.TOL,
         verbose: int = 0,
@@ -78,8 +93,8 @@ class BalancedKMeans(CenterEstimator):
         n_threads: int | None = None,
         callback: Callback | None = None,
         progress: bool = False,
-        metric: str = default.METRIC,
-        order: str | None = None,
+        metric: MetricName = default.METRIC,
+        order: Order = None,
         max_memory: float | None = None,
     ) -> None:
         self.n_clusters = n_clusters
@@ -99,7 +114,27 @@ class BalancedKMeans(CenterEstimator):
         self.max_memory = max_memory
 
     def fit(self, X: TableLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
-        """Cluster the rows of X, which may be dense, sparse or a frame. `y` is ignored."""
+        """Cluster the rows of X, which may be dense, sparse or a frame.
+
+        Parameters
+        ----------
+        X : table of shape (n_samples, n_features)
+            An array, a sparse matrix, a frame or a tensor.
+        y : None
+            Ignored.
+        sample_weight : array of shape (n_samples,) or None, default=None
+            The weight of each row.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> X = [[0, 0], [0, 2], [10, 0], [10, 2]]
+        >>> BalancedKMeans(2, n_init=3, random_state=0).fit(X).cluster_centers_.shape
+        (2, 2)
+        """
         settings, check_size = self._settings(), partial(refuse_many_rows, owner="BalancedKMeans")
         with begin_fit(X, sample_weight, settings, check_size=check_size) as fit:
             run = fit_balanced(fit)

@@ -1,7 +1,7 @@
 """The BisectingKMeans estimator."""
 
 from collections.abc import Callable
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,7 +14,18 @@ from kmeans_core._data.samples import Samples
 from kmeans_core._engines.cpu.queries import nearest
 from kmeans_core._estimator import CenterEstimator
 from kmeans_core._parameters import FLAT_ALGORITHM, RULES, SEEDING_METHOD, Rule
-from kmeans_core._typing import Callback, Floats, Indices, Init, Labels, Seed, TableLike
+from kmeans_core._typing import (
+    Callback,
+    FlatAlgorithm,
+    Floats,
+    Indices,
+    Init,
+    Labels,
+    MetricName,
+    Order,
+    Seed,
+    TableLike,
+)
 
 
 class BisectingKMeans(CenterEstimator):
@@ -48,6 +59,12 @@ class BisectingKMeans(CenterEstimator):
     cluster_centers_, labels_, inertia_, n_features_in_, feature_names_in_
         As in `KMeans`, for the labels of the tree, whose leaves are numbered left to right
         unless `order` is given.
+
+    Examples
+    --------
+    >>> X = [[0, 0], [0, 2], [10, 0], [10, 2]]
+    >>> BisectingKMeans(2, order="center", random_state=0, n_init=5).fit(X).labels_.tolist()
+    [0, 0, 1, 1]
     """
 
     _rules: ClassVar[dict[str, Rule]] = {
@@ -71,13 +88,13 @@ class BisectingKMeans(CenterEstimator):
         verbose: int = 0,
         tol: float = default.TOL,
         copy_x: bool = True,
-        algorithm: str = default.ALGORITHM,
-        bisecting_strategy: str = "biggest_inertia",
+        algorithm: FlatAlgorithm = default.ALGORITHM,
+        bisecting_strategy: Literal["biggest_inertia", "largest_cluster"] = "biggest_inertia",
         n_threads: int | None = None,
         callback: Callback | None = None,
         progress: bool = False,
-        metric: str = default.METRIC,
-        order: str | None = None,
+        metric: MetricName = default.METRIC,
+        order: Order = None,
         max_memory: float | None = None,
     ) -> None:
         self.n_clusters = n_clusters
@@ -98,7 +115,27 @@ class BisectingKMeans(CenterEstimator):
         self.max_memory = max_memory
 
     def fit(self, X: TableLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
-        """Cluster the rows of X, which may be dense, sparse or a frame. `y` is ignored."""
+        """Cluster the rows of X, which may be dense, sparse or a frame.
+
+        Parameters
+        ----------
+        X : table of shape (n_samples, n_features)
+            An array, a sparse matrix, a frame or a tensor.
+        y : None
+            Ignored.
+        sample_weight : array of shape (n_samples,) or None, default=None
+            The weight of each row.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> X = [[0, 0], [0, 2], [10, 0], [10, 2]]
+        >>> BisectingKMeans(2, n_init=3, random_state=0).fit(X).cluster_centers_.shape
+        (2, 2)
+        """
         settings = self._settings()
         with begin_fit(X, sample_weight, settings) as fit:
             run, tree = bisect(fit)
@@ -110,7 +147,22 @@ class BisectingKMeans(CenterEstimator):
         return self._adopt(fitted)
 
     def predict(self, X: TableLike) -> Labels:
-        """The leaf that each row reaches by taking the nearer centre of every split."""
+        """The leaf that each row reaches by taking the nearer centre of every split.
+
+        Parameters
+        ----------
+        X : table of shape (n_samples, n_features)
+            An array, a sparse matrix, a frame or a tensor.
+
+        Returns
+        -------
+        labels : int32 ndarray of shape (n_samples,)
+
+        Examples
+        --------
+        >>> BisectingKMeans(2, order="center").fit([[0], [9]]).predict([[8]]).tolist()
+        [1]
+        """
         return super().predict(X)
 
     def _labeller(self) -> Callable[[Samples, Floats], Labels]:

@@ -8,7 +8,13 @@ from kmeans_core._version import __version__
 
 
 def show_config() -> None:
-    """Print the instruction set in use, the default number of threads, and versions."""
+    """Print the instruction set in use, the default number of threads, and versions.
+
+    Examples
+    --------
+    >>> show_config()
+    instruction set: ...
+    """
     from importlib.metadata import version
 
     print(f"instruction set: {INSTRUCTION_SET} (usable: {', '.join(USABLE_INSTRUCTION_SETS)})")

@@ -154,6 +154,22 @@ class CenterEstimator(Copyable, _InMemoryTransformer, auto_wrap_output_keys=None
         """The index of each row's nearest centre, the lowest on a tie.
 
         A Dask array gives a Dask array, and a Dask DataFrame a Series with its index.
+
+        Parameters
+        ----------
+        X : table of shape (n_samples, n_features)
+            An array, a sparse matrix, a frame or a tensor.
+
+        Returns
+        -------
+        labels : int32 ndarray of shape (n_samples,)
+
+        Examples
+        --------
+        >>> X = [[0, 0], [0, 2], [10, 0], [10, 2]]
+        >>> model = KMeans(2, order="center", random_state=0).fit(X)
+        >>> model.predict([[9, 9]]).tolist()
+        [1]
         """
         if is_dask(X):
             blocks, centers = self._new_blocks(X)
@@ -167,6 +183,22 @@ class CenterEstimator(Copyable, _InMemoryTransformer, auto_wrap_output_keys=None
 
         The result is float32 if both X and the centres are, and otherwise float64. It is lazy for
         Dask input.
+
+        Parameters
+        ----------
+        X : table of shape (n_samples, n_features)
+            An array, a sparse matrix, a frame or a tensor.
+
+        Returns
+        -------
+        distances : ndarray of shape (n_samples, n_clusters)
+
+        Examples
+        --------
+        >>> X = [[0, 0], [0, 2], [10, 0], [10, 2]]
+        >>> model = KMeans(2, order="center", random_state=0).fit(X)
+        >>> model.transform([[4, 1]]).tolist()
+        [[4.0, 6.0]]
         """
         if not is_dask(X):
             return super().transform(X)
@@ -178,7 +210,28 @@ class CenterEstimator(Copyable, _InMemoryTransformer, auto_wrap_output_keys=None
         return blocks.map(*task)
 
     def score(self, X: TableLike, y: None = None, sample_weight: ArrayLike | None = None) -> float:
-        """Minus the inertia of X about its nearest centres."""
+        """Minus the inertia of X about its nearest centres.
+
+        Parameters
+        ----------
+        X : table of shape (n_samples, n_features)
+            An array, a sparse matrix, a frame or a tensor.
+        y : None
+            Ignored.
+        sample_weight : array of shape (n_samples,) or None, default=None
+            The weight of each row.
+
+        Returns
+        -------
+        score : float
+
+        Examples
+        --------
+        >>> X = [[0, 0], [0, 2], [10, 0], [10, 2]]
+        >>> model = KMeans(2, order="center", random_state=0).fit(X)
+        >>> model.score(X)
+        -4.0
+        """
         if is_dask(X):
             from kmeans_core._engines.dask.calls import inertia
 
@@ -191,7 +244,26 @@ class CenterEstimator(Copyable, _InMemoryTransformer, auto_wrap_output_keys=None
     def fit_predict(
         self, X: TableLike, y: None = None, sample_weight: ArrayLike | None = None
     ) -> Labels:
-        """Fit, and return the label of each row."""
+        """Fit, and return the label of each row.
+
+        Parameters
+        ----------
+        X : table of shape (n_samples, n_features)
+            An array, a sparse matrix, a frame or a tensor.
+        y : None
+            Ignored.
+        sample_weight : array of shape (n_samples,) or None, default=None
+            The weight of each row.
+
+        Returns
+        -------
+        labels : int32 ndarray of shape (n_samples,)
+
+        Examples
+        --------
+        >>> KMeans(2, order="center").fit_predict([[9], [0], [1]]).tolist()
+        [1, 0, 0]
+        """
         self.fit(X, sample_weight=sample_weight)
         # Only `predict` gives a Dask frame's labels its index.
         wants_index = is_dask(X) and hasattr(X, "index") and self._labels_are_predictions
@@ -200,7 +272,26 @@ class CenterEstimator(Copyable, _InMemoryTransformer, auto_wrap_output_keys=None
     def fit_transform(
         self, X: TableLike, y: None = None, sample_weight: ArrayLike | None = None
     ) -> Floats:
-        """Fit, and return the distances from each row to each centre."""
+        """Fit, and return the distances from each row to each centre.
+
+        Parameters
+        ----------
+        X : table of shape (n_samples, n_features)
+            An array, a sparse matrix, a frame or a tensor.
+        y : None
+            Ignored.
+        sample_weight : array of shape (n_samples,) or None, default=None
+            The weight of each row.
+
+        Returns
+        -------
+        distances : ndarray of shape (n_samples, n_clusters)
+
+        Examples
+        --------
+        >>> KMeans(1).fit_transform([[0], [4]]).tolist()
+        [[2.0], [2.0]]
+        """
         return self.fit(X, sample_weight=sample_weight).transform(X)
 
     def align_to(self, old_model: Any) -> Self:
@@ -209,6 +300,22 @@ class CenterEstimator(Copyable, _InMemoryTransformer, auto_wrap_output_keys=None
         Clusters are paired so that the summed squared distance between partners is least.
         If the models differ in size, unpaired clusters take the numbers that are left.
         For models behind different scalers, use `align`.
+
+        Parameters
+        ----------
+        old_model : estimator
+            Fitted on the same columns, in the same units.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> X = [[0, 0], [0, 2], [10, 0], [10, 2]]
+        >>> model = KMeans(2, order="center", random_state=0).fit(X)
+        >>> model.align_to(KMeans.from_centers([[9, 0], [1, 0]])).labels_.tolist()
+        [1, 1, 0, 0]
         """
         own, other = fitted_header(self), fitted_header(old_model)
         centers = self._centers(own)
@@ -263,6 +370,14 @@ class CenterEstimator(Copyable, _InMemoryTransformer, auto_wrap_output_keys=None
 
         A path is replaced in one step, and only by a file that `load` accepts. The file holds no
         pickle. `n_threads` and `callback` are not stored.
+
+        Parameters
+        ----------
+        path : str, path or binary file
+
+        Examples
+        --------
+        >>> KMeans(1).fit([[0], [4]]).save("model.npz")
         """
         centers, settings = self._centers(fitted_header(self)), self._settings()
         state, defaults = self.__getstate__(), self._default_parameters()

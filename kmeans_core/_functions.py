@@ -1,6 +1,6 @@
 """The function interface. On plain arrays it does not import scikit-learn."""
 
-from typing import Any
+from typing import Any, Literal, TypedDict, Unpack, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,34 +15,101 @@ from kmeans_core._engines.cpu.queries import nearest_with_distances, top_nearest
 from kmeans_core._engines.cpu.sums import cluster_means
 from kmeans_core._parameters import check_parameters
 from kmeans_core._random import BorrowedState
-from kmeans_core._typing import Callback, Floats, Indices, Init, Labels, Seed, TableLike
+from kmeans_core._typing import (
+    Algorithm,
+    Callback,
+    Floats,
+    Indices,
+    Init,
+    Labels,
+    MetricName,
+    Missing,
+    Order,
+    Seed,
+    Starts,
+    TableLike,
+)
 
 
+class FitOptions(TypedDict, total=False):
+    """The options of `k_means` that do not change the type of its result."""
+
+    sample_weight: ArrayLike | None
+    init: Init
+    n_init: Starts
+    max_iter: int
+    verbose: int
+    tol: float
+    random_state: Seed
+    copy_x: bool
+    algorithm: Algorithm
+    metric: MetricName
+    missing: Missing
+    max_samples: float | None
+    refine: int
+    order: Order
+    max_memory: float | None
+    n_threads: int | None
+    callback: Callback | None
+    progress: bool
+
+
+@overload
+def k_means(
+    X: TableLike,
+    n_clusters: int,
+    *,
+    return_n_iter: Literal[False] = False,
+    **options: Unpack[FitOptions],
+) -> tuple[Floats, Labels, float]: ...
+@overload
+def k_means(
+    X: TableLike, n_clusters: int, *, return_n_iter: Literal[True], **options: Unpack[FitOptions]
+) -> tuple[Floats, Labels, float, int]: ...
+@overload
+def k_means(
+    X: TableLike, n_clusters: int, *, return_n_iter: bool, **options: Unpack[FitOptions]
+) -> tuple[Any, ...]: ...
 def k_means(
     X: TableLike,
     n_clusters: int,
     *,
     sample_weight: ArrayLike | None = None,
     init: Init = default.INIT,
-    n_init: int | str = default.N_INIT,
+    n_init: Starts = default.N_INIT,
     max_iter: int = default.MAX_ITER,
     verbose: int = False,
     tol: float = default.TOL,
     random_state: Seed = None,
     copy_x: bool = True,
-    algorithm: str = default.ALGORITHM,
+    algorithm: Algorithm = default.ALGORITHM,
     return_n_iter: bool = False,
-    metric: str = default.METRIC,
-    missing: str = default.MISSING,
+    metric: MetricName = default.METRIC,
+    missing: Missing = default.MISSING,
     max_samples: float | None = None,
     refine: int = False,
-    order: str | None = None,
+    order: Order = None,
     max_memory: float | None = None,
     n_threads: int | None = None,
     callback: Callback | None = None,
     progress: bool = False,
 ) -> tuple[Any, ...]:
     """Cluster the rows of X. The options are those of `KMeans`.
+
+    Parameters
+    ----------
+    X : table of shape (n_samples, n_features)
+        An array, a sparse matrix, a frame or a tensor.
+    n_clusters : int
+        The number of centres.
+    sample_weight : array of shape (n_samples,) or None, default=None
+        The weight of each row.
+    return_n_iter : bool, default=False
+        Also return the number of iterations.
+    init, n_init, max_iter, verbose, tol, random_state, copy_x, algorithm, metric, missing
+        As in `KMeans`.
+    max_samples, refine, order, max_memory, n_threads, callback, progress
+        As in `KMeans`.
 
     Returns
     -------
@@ -51,6 +118,13 @@ def k_means(
     inertia : float
     n_iter : int
         Only with `return_n_iter=True`.
+
+    Examples
+    --------
+    >>> X = [[0, 0], [0, 2], [10, 0], [10, 2]]
+    >>> centers, labels, inertia = k_means(X, 2, order="center", random_state=0)
+    >>> labels.tolist(), inertia
+    ([0, 0, 1, 1], 4.0)
     """
     run, _ = fit_kmeans(
         X, sample_weight, check_parameters("k_means", locals() | {"compute_labels": True})
@@ -67,7 +141,7 @@ def kmeans_plusplus(
     random_state: Seed = None,
     n_local_trials: int | None = None,
     n_threads: int | None = None,
-    metric: str = default.METRIC,
+    metric: MetricName = default.METRIC,
 ) -> tuple[Floats, Indices]:
     """Pick starting centres among the rows of X by greedy k-means++.
 
@@ -75,11 +149,30 @@ def kmeans_plusplus(
     `x_squared_norms` is accepted as in scikit-learn, but not needed. With `metric="cosine"`, the
     centres have unit length and all-zero rows are never picked.
 
+    Parameters
+    ----------
+    X : table of shape (n_samples, n_features)
+        An array, a sparse matrix, a frame or a tensor.
+    n_clusters : int
+        The number of centres.
+    sample_weight : array of shape (n_samples,) or None, default=None
+        The weight of each row.
+    x_squared_norms : array of shape (n_samples,) or None, default=None
+    n_local_trials : int or None, default=None
+    random_state, n_threads, metric
+        As in `KMeans`.
+
     Returns
     -------
     centers : ndarray of shape (n_clusters, n_features)
     indices : ndarray of shape (n_clusters,)
         The row of each centre. Rows of weight zero are never picked.
+
+    Examples
+    --------
+    >>> centers, rows = kmeans_plusplus([[0], [0], [9]], 2)
+    >>> sorted(centers.tolist())
+    [[0.0], [9.0]]
     """
     settings = check_parameters("kmeans_plusplus", locals())
     samples, k = read_samples(X, sample_weight, metric, settings.n_threads), settings.n_clusters
@@ -97,19 +190,35 @@ def assign(
     centers: TableLike,
     top: int | None = None,
     *,
-    metric: str = default.METRIC,
-    missing: str = default.MISSING,
+    metric: MetricName = default.METRIC,
+    missing: Missing = default.MISSING,
     n_threads: int | None = None,
 ) -> tuple[Labels, Floats]:
     """Find each row's nearest centre, or its `top` nearest, the lowest index on a tie.
 
     With `missing="ignore"`, distances sum the observed cells, and a row without any gets -1.
 
+    Parameters
+    ----------
+    X : table of shape (n_samples, n_features)
+        An array, a sparse matrix, a frame or a tensor.
+    centers : table of shape (n_clusters, n_features)
+    top : int or None, default=None
+        How many centres to give for each row.
+    metric, missing, n_threads
+        As in `KMeans`.
+
     Returns
     -------
     labels : int32 ndarray of shape (n_samples,), or (n_samples, top), nearest first
     distances : float64 ndarray of the same shape
         Squared Euclidean distances, or 1 - cos with `metric="cosine"`.
+
+    Examples
+    --------
+    >>> labels, distances = assign([[1], [7]], [[0], [10]])
+    >>> labels.tolist(), distances.tolist()
+    ([0, 1], [1.0, 9.0])
     """
     settings = check_parameters("assign", locals())
     samples = read_samples(X, None, metric, settings.n_threads, missing=missing)
@@ -131,12 +240,25 @@ def update(
     sample_weight: ArrayLike | None = None,
     *,
     n_threads: int | None = None,
-    metric: str = default.METRIC,
+    metric: MetricName = default.METRIC,
 ) -> tuple[Floats, Floats]:
     """Take the weighted mean of each cluster, from exact sums.
 
     With `metric="cosine"` it is the mean direction, of unit length, and all-zero rows have no
     weight.
+
+    Parameters
+    ----------
+    X : table of shape (n_samples, n_features)
+        An array, a sparse matrix, a frame or a tensor.
+    labels : array of shape (n_samples,)
+        Integers from 0 to n_clusters - 1.
+    n_clusters : int
+        The number of centres.
+    sample_weight : array of shape (n_samples,) or None, default=None
+        The weight of each row.
+    n_threads, metric
+        As in `KMeans`.
 
     Returns
     -------
@@ -144,6 +266,12 @@ def update(
         A cluster without weight has a centre of zeros.
     weights : float64 ndarray of shape (n_clusters,)
         Each cluster's total weight, or its number of rows.
+
+    Examples
+    --------
+    >>> centers, weights = update([[1], [3], [9]], [0, 0, 1], 2)
+    >>> centers.tolist(), weights.tolist()
+    ([[2.0], [9.0]], [2.0, 1.0])
     """
     settings = check_parameters("update", locals())
     samples = read_samples(X, sample_weight, metric, settings.n_threads).without_zero_rows()

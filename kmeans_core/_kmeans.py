@@ -14,7 +14,17 @@ from kmeans_core._estimator import CenterEstimator
 from kmeans_core._features import column_attributes
 from kmeans_core._metrics import METRICS
 from kmeans_core._parameters import check_parameters
-from kmeans_core._typing import Callback, Init, Seed, TableLike
+from kmeans_core._typing import (
+    Algorithm,
+    Callback,
+    Init,
+    MetricName,
+    Missing,
+    Order,
+    Seed,
+    Starts,
+    TableLike,
+)
 
 
 class KMeans(CenterEstimator):
@@ -87,6 +97,13 @@ class KMeans(CenterEstimator):
     n_features_in_ : int
     feature_names_in_ : ndarray of str
         Only if every column of X has a string for a name.
+
+    Examples
+    --------
+    >>> X = [[0, 0], [0, 2], [10, 0], [10, 2]]
+    >>> model = KMeans(2, order="center", random_state=0).fit(X)
+    >>> model.cluster_centers_.tolist(), model.inertia_
+    ([[0.0, 1.0], [10.0, 1.0]], 4.0)
     """
 
     _labels_stay_on_cluster = True
@@ -97,19 +114,19 @@ class KMeans(CenterEstimator):
         n_clusters: int = default.N_CLUSTERS,
         *,
         init: Init = default.INIT,
-        n_init: int | str = default.N_INIT,
+        n_init: Starts = default.N_INIT,
         max_iter: int = default.MAX_ITER,
         tol: float = default.TOL,
         verbose: int = 0,
         random_state: Seed = None,
         copy_x: bool = True,
-        algorithm: str = default.ALGORITHM,
+        algorithm: Algorithm = default.ALGORITHM,
         compute_labels: bool = True,
-        metric: str = default.METRIC,
-        missing: str = default.MISSING,
+        metric: MetricName = default.METRIC,
+        missing: Missing = default.MISSING,
         max_samples: float | None = None,
         refine: int = False,
-        order: str | None = None,
+        order: Order = None,
         max_memory: float | None = None,
         n_threads: int | None = None,
         callback: Callback | None = None,
@@ -136,20 +153,58 @@ class KMeans(CenterEstimator):
         self.progress = progress
 
     def fit(self, X: TableLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
-        """Cluster the rows of X. `y` is ignored.
+        """Cluster the rows of X.
 
         X may be dense, sparse, a frame, an array in a file, or a Dask array or DataFrame.
+
+        Parameters
+        ----------
+        X : table of shape (n_samples, n_features)
+            An array, a sparse matrix, a frame or a tensor.
+        y : None
+            Ignored.
+        sample_weight : array of shape (n_samples,) or None, default=None
+            The weight of each row.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> X = [[0, 0], [0, 2], [10, 0], [10, 2]]
+        >>> KMeans(2, n_init=3, random_state=0).fit(X).cluster_centers_.shape
+        (2, 2)
         """
         run, header = fit_kmeans(X, sample_weight, self._settings())
         return self._adopt(self._attributes(run, header) | {"n_iter_": run.n_iter})
 
     @classmethod
     def from_centers(
-        cls, centers: TableLike, *, metric: str = default.METRIC, missing: str = default.MISSING
+        cls,
+        centers: TableLike,
+        *,
+        metric: MetricName = default.METRIC,
+        missing: Missing = default.MISSING,
     ) -> Self:
         """A model that predicts with these centres, and that starts from them if it is fitted.
 
         The column names of a frame become the model's feature names.
+
+        Parameters
+        ----------
+        centers : table of shape (n_clusters, n_features)
+        metric, missing
+            As in `KMeans`.
+
+        Returns
+        -------
+        model : KMeans
+
+        Examples
+        --------
+        >>> KMeans.from_centers([[0, 0], [9, 9]]).predict([[8, 7]]).tolist()
+        [1]
         """
         check_parameters("from_centers", {"metric": metric, "missing": missing})
         table = read_table(centers, "centers")

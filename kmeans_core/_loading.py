@@ -17,6 +17,21 @@ def load(path: File) -> Any:
     """Read a model that `save` wrote, from a path or a binary file. Nothing in the file is run.
 
     Raises ValueError if the file is damaged, is not a model, or is from a newer release.
+
+    Parameters
+    ----------
+    path : str, path or binary file
+
+    Returns
+    -------
+    model : estimator
+        Of the class that was saved.
+
+    Examples
+    --------
+    >>> KMeans(1).fit([[0], [4]]).save("model.npz")
+    >>> load("model.npz").inertia_
+    8.0
     """
     content, name = (
         read_file(path),

@@ -19,7 +19,17 @@ from kmeans_core._features import column_attributes
 from kmeans_core._metrics import METRICS
 from kmeans_core._parameters import is_integer
 from kmeans_core._random import lasting_state
-from kmeans_core._typing import Callback, Floats, Indices, Init, Seed, TableLike
+from kmeans_core._typing import (
+    Callback,
+    Floats,
+    Indices,
+    Init,
+    MetricName,
+    Order,
+    Seed,
+    Starts,
+    TableLike,
+)
 
 
 class MiniBatchKMeans(CenterEstimator):
@@ -60,6 +70,12 @@ class MiniBatchKMeans(CenterEstimator):
         The batches seen.
     n_iter_ : int
         The passes over the rows that `fit` began.
+
+    Examples
+    --------
+    >>> X = [[0, 0], [0, 2], [10, 0], [10, 2]]
+    >>> MiniBatchKMeans(2, order="center", random_state=0).fit(X).labels_.tolist()
+    [0, 0, 1, 1]
     """
 
     n_steps_: int
@@ -80,13 +96,13 @@ class MiniBatchKMeans(CenterEstimator):
         tol: float = 0.0,
         max_no_improvement: int | None = 10,
         init_size: int | None = None,
-        n_init: int | str = default.N_INIT,
+        n_init: Starts = default.N_INIT,
         reassignment_ratio: float = 0.01,
-        metric: str = default.METRIC,
+        metric: MetricName = default.METRIC,
         n_threads: int | None = None,
         callback: Callback | None = None,
         progress: bool = False,
-        order: str | None = None,
+        order: Order = None,
         max_memory: float | None = None,
     ) -> None:
         self.n_clusters = n_clusters
@@ -109,7 +125,27 @@ class MiniBatchKMeans(CenterEstimator):
         self.max_memory = max_memory
 
     def fit(self, X: TableLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:
-        """Cluster the rows of X, which may be dense, sparse or a frame. `y` is ignored."""
+        """Cluster the rows of X, which may be dense, sparse or a frame.
+
+        Parameters
+        ----------
+        X : table of shape (n_samples, n_features)
+            An array, a sparse matrix, a frame or a tensor.
+        y : None
+            Ignored.
+        sample_weight : array of shape (n_samples,) or None, default=None
+            The weight of each row.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> X = [[0, 0], [0, 2], [10, 0], [10, 2]]
+        >>> MiniBatchKMeans(2, n_init=3, random_state=0).fit(X).cluster_centers_.shape
+        (2, 2)
+        """
         settings = self._settings()
 
         def check_size(n_samples: int) -> None:
@@ -131,7 +167,27 @@ class MiniBatchKMeans(CenterEstimator):
     def partial_fit(
         self, X: TableLike, y: None = None, sample_weight: ArrayLike | None = None
     ) -> Self:
-        """Make one step on all of X. The first batch needs at least `n_clusters` rows."""
+        """Make one step on all of X. The first batch needs at least `n_clusters` rows.
+
+        Parameters
+        ----------
+        X : table of shape (n_samples, n_features)
+            An array, a sparse matrix, a frame or a tensor.
+        y : None
+            Ignored.
+        sample_weight : array of shape (n_samples,) or None, default=None
+            The weight of each row.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> model = MiniBatchKMeans(1).partial_fit([[0], [2]]).partial_fit([[7]])
+        >>> model.cluster_centers_.tolist()
+        [[3.0]]
+        """
         settings, check_size = self._settings(), partial(refuse_many_rows, owner="partial_fit")
         fitted: dict[str, Any] = {"_draws_": getattr(self, "_draws_", None)}
         if hasattr(self, "cluster_centers_"):

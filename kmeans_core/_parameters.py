@@ -18,7 +18,16 @@ Rule = tuple[Callable[[Any], Any], str]
 
 
 class InvalidParameterError(ValueError, TypeError):
-    """A parameter has the wrong type or value."""
+    """A parameter has the wrong type or value.
+
+    Examples
+    --------
+    >>> try:
+    ...     k_means([[0]], 0)
+    ... except InvalidParameterError as error:
+    ...     print(error)
+    The 'n_clusters' parameter of k_means must be an integer from 1 to ...
+    """
 
 
 class Settings(SimpleNamespace):

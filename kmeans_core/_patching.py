@@ -32,7 +32,6 @@ def patch_sklearn() -> AbstractContextManager[Any]:
     Examples
     --------
     >>> import sklearn.cluster
-    >>> from kmeans_core import KMeans, patch_sklearn
     >>> with patch_sklearn():
     ...     sklearn.cluster.KMeans is KMeans
     True
@@ -49,7 +48,6 @@ def unpatch_sklearn() -> None:
     Examples
     --------
     >>> import sklearn.cluster
-    >>> from kmeans_core import KMeans, patch_sklearn, unpatch_sklearn
     >>> _ = patch_sklearn()
     >>> unpatch_sklearn()
     >>> sklearn.cluster.KMeans is KMeans

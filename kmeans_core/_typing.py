@@ -1,7 +1,7 @@
 """The names of the types that the layers share."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,12 @@ Floats = NDArray[np.floating]
 Labels = NDArray[np.int32]
 Indices = NDArray[np.intp]
 
+MetricName = Literal["euclidean", "cosine"]
+Missing = Literal["error", "ignore"]
+Order = Literal["size", "center"] | None
+FlatAlgorithm = Literal["lloyd", "elkan"]
+Algorithm = FlatAlgorithm | Literal["hierarchical"]
+Starts = int | Literal["auto"]
 Seed = int | np.random.RandomState | np.random.Generator | None
 # A seeding's name, an array of centres, or a callable (X, n_clusters, random_state).
 Init = Any

@@ -40,7 +40,21 @@ SHADING_PIXELS = 500
 
 
 def colors(labels: ArrayLike) -> Floats:
-    """The RGBA colour of each cluster number. Colours repeat after sixty."""
+    """The RGBA colour of each cluster number. Colours repeat after sixty.
+
+    Parameters
+    ----------
+    labels : array of int
+
+    Returns
+    -------
+    colors : ndarray with a further axis of length 4
+
+    Examples
+    --------
+    >>> plot.colors([0, 1, 1]).shape
+    (3, 4)
+    """
     return PALETTE[np.asarray(labels) % len(PALETTE)]
 
 
@@ -49,6 +63,25 @@ def clusters(model: Any, X: TableLike, *, ax: Axes | None = None) -> Axes:
 
     Two columns get each cluster's region shaded, more are projected on two principal components,
     and one is drawn against the cluster number. A large table is drawn from a sample.
+
+    Parameters
+    ----------
+    model : estimator or Pipeline
+        Fitted.
+    X : table of shape (n_samples, n_features)
+        An array, a sparse matrix, a frame or a tensor.
+    ax : matplotlib Axes or None, default=None
+        Where to draw, by default on a new figure.
+
+    Returns
+    -------
+    ax : matplotlib Axes
+
+    Examples
+    --------
+    >>> X = [[0, 0], [0, 2], [10, 0], [10, 2]]
+    >>> model = KMeans(2, order="center", random_state=0).fit(X)
+    >>> ax = plot.clusters(model, X)
     """
     clusterer, seen = final_step(model, X)
     samples, centers = clusterer._new_samples(seen)
@@ -68,6 +101,23 @@ def steps(X: TableLike, centers: TableLike, *, ax: Any = None) -> Any:
     """Four panels: the start, the first assignment and update, and the end with centre trails.
 
     `ax` is a sequence of four axes.
+
+    Parameters
+    ----------
+    X : table of shape (n_samples, n_features)
+        An array, a sparse matrix, a frame or a tensor.
+    centers : table of shape (n_clusters, n_features)
+        The start.
+    ax : four matplotlib Axes or None, default=None
+
+    Returns
+    -------
+    ax : four matplotlib Axes
+
+    Examples
+    --------
+    >>> X = [[0, 0], [0, 2], [10, 0], [10, 2]]
+    >>> axes = plot.steps(X, [[0, 0], [3, 3]])
     """
     _refuse_model(X, "steps(X, centers)")
     samples = read_samples(X)
@@ -103,7 +153,22 @@ def steps(X: TableLike, centers: TableLike, *, ax: Any = None) -> Any:
 
 
 def elbow(choice: Choice, *, ax: Axes | None = None) -> Axes:
-    """Inertia and mean silhouette against k, from `choose_k`, with the chosen k marked."""
+    """Inertia and mean silhouette against k, from `choose_k`, with the chosen k marked.
+
+    Parameters
+    ----------
+    choice : Choice
+    ax : matplotlib Axes or None, default=None
+        Where to draw, by default on a new figure.
+
+    Returns
+    -------
+    ax : matplotlib Axes
+
+    Examples
+    --------
+    >>> ax = plot.elbow(choose_k(np.arange(200)[:, None]))
+    """
     if not isinstance(choice, Choice):
         raise TypeError(f"elbow takes the result of choose_k. Got {type(choice).__name__}.")
     ax, table = _axes(ax), choice.table
@@ -136,6 +201,26 @@ def silhouette(
     """Each row's silhouette, sorted within its cluster, and their mean.
 
     Many rows are sampled, and a missing cell counts as its column's mean.
+
+    Parameters
+    ----------
+    X : table of shape (n_samples, n_features)
+        An array, a sparse matrix, a frame or a tensor.
+    labels : array of shape (n_samples,)
+        The cluster of each row, as numbers or text.
+    metric : str or callable, default="euclidean"
+        Any that scikit-learn takes.
+    ax : matplotlib Axes or None, default=None
+        Where to draw, by default on a new figure.
+
+    Returns
+    -------
+    ax : matplotlib Axes
+
+    Examples
+    --------
+    >>> X = [[0, 0], [0, 2], [10, 0], [10, 2]]
+    >>> ax = plot.silhouette(X, [0, 0, 1, 1])
     """
     _refuse_model(X, "silhouette(X, labels)")
     labels = as_vector(labels, "labels")
@@ -188,6 +273,23 @@ def profiles(model: Any, X: TableLike, *, ax: Axes | None = None) -> Axes:
     """A heat map of how far each cluster lies from the whole, in the columns that differ most.
 
     It takes what `describe` takes. Cells show the values in their own units, if there is room.
+
+    Parameters
+    ----------
+    model, X
+        As in `describe`.
+    ax : matplotlib Axes or None, default=None
+        Where to draw, by default on a new figure.
+
+    Returns
+    -------
+    ax : matplotlib Axes
+
+    Examples
+    --------
+    >>> X = [[0, 0], [0, 2], [10, 0], [10, 2]]
+    >>> model = KMeans(2, order="center", random_state=0).fit(X)
+    >>> ax = plot.profiles(model, X)
     """
     table = describe(model, X)
     if not table.traits:
@@ -216,7 +318,27 @@ def profiles(model: Any, X: TableLike, *, ax: Axes | None = None) -> Axes:
 
 
 def convergence(model: Any, X: TableLike, *, ax: Axes | None = None) -> Axes:
-    """Inertia at each iteration, a line to a start, from fitting a copy of the model to X."""
+    """Inertia at each iteration, a line to a start, from fitting a copy of the model to X.
+
+    Parameters
+    ----------
+    model : estimator or Pipeline
+        Fitted.
+    X : table of shape (n_samples, n_features)
+        An array, a sparse matrix, a frame or a tensor.
+    ax : matplotlib Axes or None, default=None
+        Where to draw, by default on a new figure.
+
+    Returns
+    -------
+    ax : matplotlib Axes
+
+    Examples
+    --------
+    >>> X = [[0, 0], [0, 2], [10, 0], [10, 2]]
+    >>> model = KMeans(2, order="center", random_state=0).fit(X)
+    >>> ax = plot.convergence(model, X)
+    """
     clusterer, seen = final_step(model, X)
     runs: list[list[float]] = []
 

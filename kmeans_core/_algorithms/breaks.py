@@ -31,7 +31,18 @@ WEIGHT_RANGE = 1e10
 
 
 class Breaks(NamedTuple):
-    """The result of `kmeans_1d`."""
+    """The result of `kmeans_1d`.
+
+    Attributes
+    ----------
+    centers, labels, edges, inertia
+        As `kmeans_1d` describes them.
+
+    Examples
+    --------
+    >>> kmeans_1d([1, 3, 10], 2).centers.tolist()
+    [2.0, 10.0]
+    """
 
     centers: Floats
     labels: Labels
@@ -54,6 +65,16 @@ def kmeans_1d(
     the length of a line, or broadcasts to `x`. A line without any weight is solved as if its
     weights were equal, and has inertia 0.
 
+    Parameters
+    ----------
+    x : array
+    n_clusters : int
+        The number of centres.
+    sample_weight : array or None, default=None
+    axis : int or None, default=None
+    n_threads
+        As in `KMeans`.
+
     Returns
     -------
     centers : float64 ndarray of shape (n_clusters,)
@@ -62,6 +83,11 @@ def kmeans_1d(
     edges : float64 ndarray of shape (n_clusters + 1,)
         The least value, the points halfway between centres, and the largest value.
     inertia : float
+
+    Examples
+    --------
+    >>> kmeans_1d([1, 2, 10, 12, 30], 3).edges.tolist()
+    [1.0, 6.25, 20.5, 30.0]
     """
     settings = check_parameters("kmeans_1d", locals())
     k, n_threads = settings.n_clusters, settings.n_threads

@@ -20,7 +20,7 @@ from kmeans_core._data.table import read_table
 from kmeans_core._kmeans import KMeans
 from kmeans_core._parameters import check_parameters
 from kmeans_core._random import BorrowedState, RowPicker, sample_rows
-from kmeans_core._typing import Floats, Indices, Seed, TableLike
+from kmeans_core._typing import Floats, Indices, MetricName, Missing, Seed, TableLike
 
 # An elbow decides if inertia falls this many times as steeply before it as anywhere after it.
 # A milder one does if another measure agrees.
@@ -63,6 +63,12 @@ class Choice:
     notes : tuple of str
         Any sampling, values of k that were left out, a column that dominates, and whether k is at
         the edge of the range.
+
+    Examples
+    --------
+    >>> choice = choose_k(np.arange(200)[:, None], random_state=0)
+    >>> choice.k, choice.best_k
+    (None, 3)
     """
 
     k: int | None
@@ -80,7 +86,22 @@ class Choice:
         return "\n".join([*lines, "", repr(self.table)])
 
     def plot(self, ax: Any = None) -> Any:
-        """Draw inertia and silhouette against k. Needs matplotlib."""
+        """Draw inertia and silhouette against k. Needs matplotlib.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes or None, default=None
+            Where to draw, by default on a new figure.
+
+        Returns
+        -------
+        ax : matplotlib Axes
+
+        Examples
+        --------
+        >>> choose_k(np.arange(200)[:, None], random_state=0).plot().get_xlabel()
+        'k'
+        """
         from kmeans_core.plot import elbow
 
         return elbow(self, ax=ax)
@@ -92,8 +113,8 @@ def choose_k(
     *,
     sample_weight: ArrayLike | None = None,
     random_state: Seed = None,
-    metric: str = default.METRIC,
-    missing: str = default.MISSING,
+    metric: MetricName = default.METRIC,
+    missing: Missing = default.MISSING,
     n_threads: int | None = None,
 ) -> Choice:
     """Fit every k in `ks`, and say which suits X, or that it has no clusters.
@@ -101,6 +122,27 @@ def choose_k(
     An elbow decides if it is sharp, or if another measure agrees, and otherwise the silhouette
     does. The answer stands only if the rows show real groups. If they do not,
     `best_k` still names a way to segment them. Large tables are sampled, which the result reports.
+
+    Parameters
+    ----------
+    X : table of shape (n_samples, n_features)
+        An array, a sparse matrix, a frame or a tensor.
+    ks : iterable of int, default=range(2, 21)
+        The numbers of clusters to try.
+    sample_weight : array of shape (n_samples,) or None, default=None
+        The weight of each row.
+    random_state, metric, missing, n_threads
+        As in `KMeans`.
+
+    Returns
+    -------
+    choice : Choice
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> choose_k(load_iris().data, random_state=0).k
+    3
     """
     settings, asked = check_parameters("choose_k", locals()), _checked_range(ks)
     given = read_table(X, missing=missing == "ignore")

@@ -34,6 +34,11 @@ class Description(Columns):
         The same columns for all clustered rows together.
     apart : list of str
         What sets each cluster apart.
+
+    Examples
+    --------
+    >>> describe(["a", "a", "b", "b"], [[0], [2], [8], [10]]).apart[1]
+    'high x0: 9 (overall 5)'
     """
 
     overall: dict[str, Any]
@@ -79,6 +84,13 @@ def describe(model: Any, X: TableLike, sample_weight: ArrayLike | None = None) -
     of its fit, in any order. A model that cannot predict needs the rows of its fit, in their
     order. Rows whose label is -1 or missing are left out.
 
+    Parameters
+    ----------
+    model : estimator, Pipeline or array of shape (n_samples,)
+    X : table or list of documents
+    sample_weight : array of shape (n_samples,) or None, default=None
+        The weight of each row.
+
     Returns
     -------
     table : dict of arrays
@@ -87,6 +99,13 @@ def describe(model: Any, X: TableLike, sample_weight: ArrayLike | None = None) -
         centres, to the mean in the numeric columns); and the cluster's centre in each column of X
         as given. That is the mean of its rows, leaving out missing values, or for text the most
         common value.
+
+    Examples
+    --------
+    >>> X = [[0, 0], [0, 2], [10, 0], [10, 2]]
+    >>> model = KMeans(2, order="center", random_state=0).fit(X)
+    >>> describe(model, X)["x0"].tolist()
+    [0.0, 10.0]
     """
     check_order(model, X)
     X = in_memory(X)

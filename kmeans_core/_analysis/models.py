@@ -86,6 +86,26 @@ def align(model: Any, old_model: Any, X: TableLike) -> Any:
 
     As many rows of X as can be keep the number that `old_model` gives them. The two may have
     different scalers, columns and numbers of clusters.
+
+    Parameters
+    ----------
+    model : estimator or Pipeline
+        Fitted.
+    old_model : estimator or Pipeline
+        Fitted, by this package or another.
+    X : table of shape (n_samples, n_features)
+        An array, a sparse matrix, a frame or a tensor.
+
+    Returns
+    -------
+    model : estimator or Pipeline
+
+    Examples
+    --------
+    >>> X = [[0, 0], [0, 2], [10, 0], [10, 2]]
+    >>> model = KMeans(2, order="center", random_state=0).fit(X)
+    >>> align(model, KMeans.from_centers([[9, 0], [1, 0]]), X).labels_.tolist()
+    [1, 1, 0, 0]
     """
     clusterer, seen = final_step(model, X)
     new, old = labels_of(clusterer, seen), labels_of(*last_step(old_model, X))
@@ -102,6 +122,24 @@ def representatives(model: Any, X: TableLike, n: int = 5) -> Indices:
     cluster, and fewer than `n` columns only if X has fewer rows. The rows nearest the centre of a
     very small cluster can include members of others. With missing cells, they come from the
     quarter of the rows that lack the fewest.
+
+    Parameters
+    ----------
+    model : estimator or Pipeline
+        Fitted.
+    X : table of shape (n_samples, n_features)
+        An array, a sparse matrix, a frame or a tensor.
+    n : int, default=5
+        The rows for each cluster.
+
+    Returns
+    -------
+    rows : ndarray of shape (n_clusters, n)
+
+    Examples
+    --------
+    >>> representatives(KMeans.from_centers([[0], [9]]), [[8], [1], [0]], 1).tolist()
+    [[2], [0]]
     """
     check_parameters("representatives", {"n": n})
     clusterer, seen = final_step(model, X)

@@ -30,6 +30,28 @@ def silhouette_samples(
 
     a is its mean distance to the rest of its cluster, and b its least mean distance to another.
     Metrics other than "euclidean" and "cosine", with `kwds`, are passed to scikit-learn.
+
+    Parameters
+    ----------
+    X : table of shape (n_samples, n_features)
+        An array, a sparse matrix, a frame or a tensor.
+    labels : array of shape (n_samples,)
+        The cluster of each row, as numbers or text.
+    metric : str or callable, default="euclidean"
+        Any that scikit-learn takes.
+    n_threads
+        As in `KMeans`.
+    **kwds
+        For the metric.
+
+    Returns
+    -------
+    silhouettes : ndarray of shape (n_samples,)
+
+    Examples
+    --------
+    >>> silhouette_samples([[0], [1], [5]], [0, 0, 1]).round(2).tolist()
+    [0.8, 0.75, 0.0]
     """
     settings = check_parameters("silhouette_samples", {"n_threads": n_threads})
     return _silhouettes(X, labels, metric, kwds, settings.n_threads)
@@ -49,6 +71,29 @@ def silhouette_score(
 
     The sample is scikit-learn's. If it misses a cluster, two rows of that cluster are added
     for the others to be measured against, and are left out of the mean.
+
+    Parameters
+    ----------
+    X : table of shape (n_samples, n_features)
+        An array, a sparse matrix, a frame or a tensor.
+    labels : array of shape (n_samples,)
+        The cluster of each row, as numbers or text.
+    metric : str or callable, default="euclidean"
+        Any that scikit-learn takes.
+    sample_size : int or None, default=None
+    random_state, n_threads
+        As in `KMeans`.
+    **kwds
+        For the metric.
+
+    Returns
+    -------
+    score : float
+
+    Examples
+    --------
+    >>> round(silhouette_score([[0], [1], [5]], [0, 0, 1]), 2)
+    0.52
     """
     settings = check_parameters(
         "silhouette_score",

@@ -31,9 +31,24 @@ def stability(model: Any, X: TableLike, random_state: Seed = None) -> Floats:
     each from a new seed and never from given centres. Over 0.85 is very stable, and under 0.6
     means that the cluster often dissolves. A cluster without rows gets 0.
 
+    Parameters
+    ----------
+    model : estimator or Pipeline
+        Fitted.
+    X : table of shape (n_samples, n_features)
+        An array, a sparse matrix, a frame or a tensor.
+    random_state
+        As in `KMeans`.
+
     Returns
     -------
     overlaps : float64 ndarray of shape (n_clusters,)
+
+    Examples
+    --------
+    >>> X = np.repeat([[0], [9]], 50, axis=0)
+    >>> stability(KMeans(2).fit(X), X).tolist()
+    [1.0, 1.0]
     """
     settings = check_parameters("stability", {"random_state": random_state})
     clusterer, seen = final_step(model, X)
