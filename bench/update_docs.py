@@ -1,4 +1,7 @@
-"""Put the last run's tables and charts in the docs: python bench/update_docs.py"""
+"""Put the last run's tables and charts in the docs: python bench/update_docs.py
+
+The table of a script that was not run stays as it is.
+"""
 
 import json
 import re
@@ -13,7 +16,7 @@ from workloads import CACHE
 from kmeans_core.plot import colors
 
 DOCS = Path(__file__).parent.parent / "docs"
-CHARTED = ["iterate", "fit", "predict"]
+CHARTED = ["iterate", "fit", "seed"]
 # (least, geometric mean)
 TARGETS = {
     "iterate": (3, 7),
@@ -56,7 +59,7 @@ def summary(results):
 
 
 def draw_speed(results):
-    _, axes = plt.subplots(1, len(CHARTED), figsize=(11, 3.4), sharey=True, layout="constrained")
+    _, axes = plt.subplots(1, len(CHARTED), figsize=(11, 4.6), sharey=True, layout="constrained")
     for ax, name in zip(axes, CHARTED, strict=True):
         ratios = speedups(results[name])
         ax.bar_label(ax.barh(list(ratios), ratios.values(), color=colors(0)), fmt=" %.1f")
@@ -88,10 +91,15 @@ if __name__ == "__main__":
     page.write_text(
         re.sub(
             r"<!-- (\w+) -->.*?<!-- end -->",
-            lambda found: f"<!-- {found[1]} -->\n\n{blocks[found[1]].strip()}\n\n<!-- end -->",
+            lambda found: (
+                f"<!-- {found[1]} -->\n\n{blocks[found[1]].strip()}\n\n<!-- end -->"
+                if found[1] in blocks
+                else found[0]
+            ),
             page.read_text(),
             flags=re.DOTALL,
         )
     )
     draw_speed(results)
-    draw_quality(json.loads((CACHE / "quality.json").read_text()))
+    if (CACHE / "quality.json").exists():
+        draw_quality(json.loads((CACHE / "quality.json").read_text()))
