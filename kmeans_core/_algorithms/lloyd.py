@@ -91,7 +91,8 @@ def _refills(engine: Engine, weights: Floats) -> list[Transfer]:
     """A far row for each empty cluster, never the last row of another."""
     empty = np.flatnonzero(weights == 0).tolist()
     # Each cluster refuses at most one row, so that k rows are enough. Far fewer usually are.
-    for count in (min(FAR_ROWS_PER_REFILL * len(empty), len(weights)), len(weights)):
+    few = min(FAR_ROWS_PER_REFILL * len(empty), len(weights))
+    for count in sorted({few, len(weights)}):
         remaining, far = weights.copy(), engine.farthest(count)
         rows: list[int] = []
         for _, row, donor, weight in far:

@@ -15,7 +15,7 @@ from scipy.special import ndtri
 
 from kmeans_core._algorithms.lloyd import iterate
 from kmeans_core._algorithms.seeding import initial_centers
-from kmeans_core._data.samples import Samples, read_samples
+from kmeans_core._data.samples import Samples
 from kmeans_core._engines.cpu.engine import CpuEngine
 from kmeans_core._engines.cpu.queries import squared_distances_to
 from kmeans_core._typing import Floats
@@ -57,9 +57,7 @@ def _slice_counts(samples: Samples, centers: Floats) -> list[tuple[int, int]]:
     """For neighbouring centres, the rows in the emptier end slice and in the middle one."""
     centers = centers.astype(float)
     squares = squared_distances_to(samples, centers)
-    between = squared_distances_to(
-        read_samples(centers, None, samples.metric.name, samples.n_threads), centers
-    )
+    between = squared_distances_to(samples.of_points(centers), centers)
     labels, tubes, spans = squares.argmin(axis=1), [], []
     # SciPy reads a very small length as no edge.
     for a, b in zip(*minimum_spanning_tree(between / (between.max() or 1)).nonzero(), strict=True):

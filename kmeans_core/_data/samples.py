@@ -176,7 +176,7 @@ class Samples:
     def check_values(self) -> None:
         """Raise now for any unusable value, not only when it is read."""
         if not self.rows.trusted:
-            self._stats = kernels.DataStats(self.rows)
+            _ = self.stats
 
     @property
     def value_range(self) -> ValueRange:
